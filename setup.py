@@ -1,0 +1,66 @@
+"""Builds the Cython kernels. Metadata is in pyproject.toml."""
+
+import os
+import platform
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+# Neither flag changes a value or the handling of NaN; both let loops with sqrt or ?: vectorise.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+AVX2 = ["-mavx2", "-mfma", "-ffp-contract=fast"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
+# Vector level: its flags, and how many stars or densities a loop takes at a time.
+LEVELS = {"baseline": ([], 8)}
+if platform.machine().lower() in ("x86_64", "amd64"):
+    LEVELS |= {"avx2": (AVX2, 8), "avx512": (AVX512, 16)}
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+    "auto_pickle": False,
+}
+
+
+def extensions() -> list[Extension]:
+    """kernels.pyx once for each vector level, and every other .pyx once."""
+    sources = Path("cython_src")
+    modules = [(level, sources / "kernels.pyx", *LEVELS[level]) for level in LEVELS]
+    modules += [
+        (path.stem, path, *LEVELS["baseline"])
+        for path in sorted(sources.glob("*.pyx"))
+        if path.stem != "kernels"
+    ]
+    only = os.environ.get("NSMPI_BUILD_ONLY")
+    built = []
+    for name, source, flags, lanes in modules:
+        if only in (None, name):
+            extension = Extension(
+                f"nsmpi.kernels.{name}",
+                [str(source)],
+                extra_compile_args=FLAGS + flags,
+                define_macros=[("LANES", str(lanes))],
+            )
+            built += cythonize(
+                extension,
+                build_dir=f"build/cython/{name}",
+                include_path=[str(sources)],
+                compiler_directives=DIRECTIVES,
+            )
+    return built
+
+
+setup(
+    packages=[
+        *find_packages(include=["nsmpi", "nsmpi.*"]),
+        "nsmpi_analysis",
+        *(f"nsmpi_analysis.{name}" for name in find_packages("analysis")),
+    ],
+    package_dir={"nsmpi": "nsmpi", "nsmpi_analysis": "analysis"},
+    ext_modules=extensions(),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
