@@ -1,0 +1,1 @@
+"""Drawing. Every number drawn comes from nsmpi_analysis.reductions."""

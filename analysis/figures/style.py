@@ -1,0 +1,80 @@
+"""The look of every figure: colours, sizes, labels, and how a figure is saved."""
+
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from nsmpi.quantities import describe
+
+# Widths of one and of two journal columns, in inches.
+COLUMN, PAGE = 3.4, 7.0
+# Okabe and Ito's colour-blind-safe palette. Dashes tell the lines apart in greyscale too.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+DASHES = ("-", (0, (4, 1.2)), (0, (5, 1, 1, 1)), (0, (1.2, 1)))
+GREY = "#6e6e6e"
+COLOUR_MAP = "viridis"
+
+SETTINGS: dict[Any, Any] = {
+    "font.family": "STIXGeneral",  # ships with Matplotlib, and matches Times
+    "mathtext.fontset": "stix",
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.2,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "xtick.top": True,
+    "ytick.right": True,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "figure.dpi": 300,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+}
+
+
+@contextmanager
+def journal_style() -> Iterator[None]:
+    """Make and save figures inside this. It overrides the user's matplotlibrc for its duration."""
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(SETTINGS)
+        yield
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure that needs neither pyplot nor a screen."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def save(figure: Figure, stem: Path) -> None:
+    """Write `stem`.png and `stem`.pdf."""
+    figure.savefig(f"{stem}.png")
+    figure.set_layout_engine("none")  # the layout is found, and finding it is half of the cost
+    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Colour and dashes of the index-th scenario or run."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def plain(text: str) -> str:
+    """A user's text as a label: no mathtext, wrapped, and not hidden for a leading underscore."""
+    wrapped = textwrap.fill(text, 40, max_lines=3).replace("$", r"\$")
+    return f" {wrapped}" if wrapped.startswith("_") else wrapped
+
+
+def axis_label(name: str) -> str:
+    """The symbol and unit of a parameter or quantity."""
+    quantity = describe(name)
+    return f"${quantity.label}$" + (f" [{quantity.unit}]" if quantity.unit else "")

@@ -1,0 +1,1 @@
+"""The numbers of the analysis, with no drawing."""

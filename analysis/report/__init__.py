@@ -1,0 +1,1 @@
+"""The report: its figures, its page and its summary in the terminal."""
