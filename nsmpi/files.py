@@ -1,0 +1,19 @@
+"""Reading a user's file whole, with one clear line if that fails."""
+
+from pathlib import Path
+
+from nsmpi.errors import InputError
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The file's content; a file of more than `limit` bytes is refused unread."""
+    try:
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            # A pipe has no size, so the read itself is bounded too.
+            content = b"" if size > limit else file.read((size or limit) + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if max(size, len(content)) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit / 2**20:,.0f} MiB")
+    return content
