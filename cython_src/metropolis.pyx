@@ -1,0 +1,339 @@
+"""The sampler's loops: a Student-t mixture, and Metropolis-Hastings steps that it proposes.
+
+Points are in probit space, z = Phi^-1(unit), where the prior is a standard normal. Every sum is
+a plain loop in a fixed order: BLAS would make the bits depend on batch shape and thread count.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, lgamma, log, sqrt
+
+cdef enum:
+    # Columns of a step's uniform numbers, and of its chi-squared numbers.
+    KIND = 0
+    COMPONENT = 1
+    SIZE = 2
+    THRESHOLD = 3
+    TAILS = 0
+    TAILS_AND_DIMENSION = 1
+
+cdef enum:
+    # Entries of the tallies, as in nsmpi.sampler.tallies.
+    STEPS
+    ACCEPTED
+    INDEPENDENT
+    INDEPENDENT_ACCEPTED
+    LOG_LARGEST_WEIGHT
+    WEIGHT_SUM
+    SQUARED_WEIGHT_SUM
+
+# Keeps a point that rounds to a face of the cube (8.2 sd out) where every prior is finite.
+cdef double CUBE_MARGIN = 2.0**-53
+# Local moves span a decade of sizes, so that some suit each part of the posterior.
+cdef double LOG_SIZE_RANGE = log(10.0)
+# A point adds nothing measurable to a component that claims less of it than this.
+cdef double LEAST_CLAIM = 1e-3
+
+
+cdef inline double normal_cdf(double z) noexcept nogil:
+    return min(max(0.5 * erfc(-M_SQRT1_2 * z), CUBE_MARGIN), 1.0 - CUBE_MARGIN)
+
+
+cdef inline double whole_power(double base, int exponent) noexcept nogil:
+    cdef double result = 1.0
+    while exponent:
+        if exponent & 1:
+            result *= base
+        base *= base
+        exponent >>= 1
+    return result
+
+
+cdef inline Py_ssize_t pick(const double *shares, Py_ssize_t n, double position) noexcept nogil:
+    """The share that holds `position`, when the shares are laid end to end."""
+    cdef Py_ssize_t k
+    for k in range(n - 1):
+        position -= shares[k]
+        if position < 0:
+            return k
+    return n - 1
+
+
+cdef class Mixture:
+    """Student-t components with `tails` degrees of freedom; tails + dimension must be even."""
+
+    cdef readonly Py_ssize_t size, dimension
+    cdef readonly int tails
+    cdef int exponent
+    cdef double log_norm
+    cdef const double[::1] weights
+    cdef const double[:, ::1] means
+    cdef double[:, :, ::1] factors
+    # The last index is the component, so that the loops over it vectorise.
+    cdef double[:, :, ::1] whitening
+    cdef double[:, ::1] whitened_means
+    cdef double[::1] heights, distances, claims, scratch
+
+    def __init__(self, weights, means, const double[:, :, ::1] covariances, int tails):
+        cdef Py_ssize_t k
+        self.weights, self.means, self.tails = weights, means, tails
+        self.size, self.dimension = means.shape
+        if (tails + self.dimension) % 2:
+            raise ValueError("tails + dimension must be even")
+        self.exponent = (tails + self.dimension) // 2
+        self.log_norm = (
+            lgamma(self.exponent) - lgamma(0.5 * tails) - 0.5 * self.dimension * log(tails * M_PI)
+        )
+        self.factors = np.zeros((self.size, self.dimension, self.dimension))
+        self.whitening = np.zeros((self.dimension, self.dimension, self.size))
+        self.whitened_means = np.zeros((self.dimension, self.size))
+        self.heights, self.distances, self.claims, self.scratch = np.zeros((4, self.size))
+        for k in range(self.size):
+            self.factorise(k, covariances[k])
+
+    cdef int factorise(self, Py_ssize_t k, const double[:, ::1] covariance) except -1:
+        """Component k's Cholesky factor, the inverse of that, and its peak height."""
+        cdef Py_ssize_t i, j, m
+        cdef double total, log_height = log(self.weights[k])
+        cdef double[:, ::1] factor = self.factors[k]
+        for i in range(self.dimension):
+            for j in range(i + 1):
+                total = covariance[i, j]
+                for m in range(j):
+                    total -= factor[i, m] * factor[j, m]
+                if i == j and not total > 0:
+                    raise ValueError("a covariance is not positive definite")
+                factor[i, j] = sqrt(total) if i == j else total / factor[j, j]
+            for j in range(i + 1):
+                total = 1.0 if i == j else 0.0
+                for m in range(j, i):
+                    total -= factor[i, m] * self.whitening[m, j, k]
+                self.whitening[i, j, k] = total / factor[i, i]
+                self.whitened_means[i, k] += self.whitening[i, j, k] * self.means[k, j]
+            log_height -= log(factor[i, i])
+        # The root, so that no height overflows however narrow the component is.
+        self.heights[k] = exp(log_height / self.exponent)
+        return 0
+
+    cdef double log_density(self, const double *z) noexcept nogil:
+        """ln q(z). Leaves each component's squared distance from z, and its share of q(z)."""
+        cdef Py_ssize_t i, j, k, size = self.size
+        cdef double *distances = &self.distances[0]
+        cdef double *claims = &self.claims[0]
+        cdef double *whitened = &self.scratch[0]
+        cdef const double *row
+        cdef double coordinate, largest = 0.0, total = 0.0
+        for k in range(size):
+            distances[k] = 0.0
+        for i in range(self.dimension):
+            for k in range(size):
+                whitened[k] = -self.whitened_means[i, k]
+            for j in range(i + 1):
+                row = &self.whitening[i, j, 0]
+                coordinate = z[j]
+                for k in range(size):
+                    whitened[k] += row[k] * coordinate
+            for k in range(size):
+                distances[k] += whitened[k] * whitened[k]
+        for k in range(size):
+            claims[k] = self.heights[k] * self.tails / (self.tails + distances[k])
+            largest = max(largest, claims[k])
+        for k in range(size):
+            claims[k] = whole_power(claims[k] / largest, self.exponent)
+            total += claims[k]
+        for k in range(size):
+            claims[k] /= total
+        return self.log_norm + self.exponent * log(largest) + log(total)
+
+    cdef double log_prior_ratio(self, const double *z) noexcept nogil:
+        """ln prior(z) - ln q(z)."""
+        cdef Py_ssize_t i
+        cdef double squares = 0.0
+        for i in range(self.dimension):
+            squares += z[i] * z[i]
+        return -0.5 * (squares + self.dimension * log(2 * M_PI)) - self.log_density(z)
+
+    cdef void scatter(
+        self, Py_ssize_t k, double scale, const double *normals, double *z
+    ) noexcept nogil:
+        """A normal draw about component k's mean, `scale` times as wide as the component."""
+        cdef Py_ssize_t i, j
+        cdef double total
+        for i in range(self.dimension):
+            total = 0.0
+            for j in range(i + 1):
+                total += self.factors[k, i, j] * normals[j]
+            z[i] = self.means[k, i] + scale * total
+
+    def moments(self, const double[:, ::1] points, const double[::1] weights):
+        """The E step: each component's weight sum, and first and second moments about its mean.
+
+        The weighted sum of ln q comes last.
+        """
+        cdef Py_ssize_t n, i, j, k, d = self.dimension
+        cdef double claim, weighted, score = 0.0
+        mass_array, first_array = np.zeros(self.size), np.zeros((self.size, d))
+        second_array = np.zeros((self.size, d, d))
+        cdef double[::1] mass = mass_array, offset = np.empty(d)
+        cdef double[:, ::1] first = first_array
+        cdef double[:, :, ::1] second = second_array
+        with nogil:
+            for n in range(points.shape[0]):
+                score += weights[n] * self.log_density(&points[n, 0])
+                for k in range(self.size):
+                    if self.claims[k] < LEAST_CLAIM:
+                        continue
+                    claim = weights[n] * self.claims[k]
+                    mass[k] += claim
+                    for i in range(d):
+                        offset[i] = points[n, i] - self.means[k, i]
+                    for i in range(d):
+                        weighted = claim * offset[i]
+                        first[k, i] += weighted
+                        for j in range(d):
+                            second[k, i, j] += weighted * offset[j]
+        return mass_array, first_array, second_array, score
+
+
+cdef class Moves:
+    """A run of Metropolis-Hastings steps, whose likelihoods are asked for in batches.
+
+    Slot 0 holds the starting point and slot i the proposal of step i. Both kinds of proposal
+    are reversible with respect to the mixture q, so both are accepted by the ratio of the
+    weights, likelihood * prior / q.
+    """
+
+    cdef readonly object points, units, log_prior_ratios, log_likelihoods, path, independent
+    cdef Mixture mixture
+    cdef double step_size
+    cdef const double[:, ::1] normals, uniforms, chi_squares
+    cdef double[:, ::1] z, unit
+    cdef double[::1] log_ratio, log_likelihood, log_threshold
+    cdef unsigned char[::1] local
+    # Each local proposal gets a new label, and remembers the label of the point that it left.
+    cdef Py_ssize_t[::1] label, origin, slot_after, wanted
+    cdef Py_ssize_t steps, settled, labels_used
+
+    def __init__(
+        self, Mixture mixture, normals, uniforms, chi_squares, double local_share,
+        double step_size, start, double start_log_likelihood,
+    ):
+        cdef Py_ssize_t i, k
+        self.mixture, self.step_size = mixture, step_size
+        self.normals, self.uniforms, self.chi_squares = normals, uniforms, chi_squares
+        self.steps = len(normals)
+        slots = self.labels_used = self.steps + 1
+        self.z = self.points = np.empty((slots, mixture.dimension))
+        self.unit = self.units = np.empty((slots, mixture.dimension))
+        self.log_ratio = self.log_prior_ratios = np.empty(slots)
+        self.log_likelihood = self.log_likelihoods = np.empty(slots)
+        self.slot_after = self.path = np.zeros(slots, np.intp)
+        self.log_threshold = np.empty(slots)
+        self.label, self.origin = np.arange(slots), np.full(slots, -1, np.intp)
+        self.wanted = np.empty(slots, np.intp)
+        self.local = local = np.append(True, uniforms[:, KIND] < local_share).view(np.uint8)
+        self.independent = np.flatnonzero(local == 0)
+        self.points[0], self.log_likelihood[0] = start, start_log_likelihood
+        with nogil:
+            self.describe(0)
+            for i in range(1, self.steps + 1):
+                self.log_threshold[i] = log(self.uniforms[i - 1, THRESHOLD])
+                if not self.local[i]:
+                    k = pick(&mixture.weights[0], mixture.size, self.uniforms[i - 1, COMPONENT])
+                    mixture.scatter(
+                        k, sqrt(mixture.tails / self.chi_squares[i - 1, TAILS]),
+                        &self.normals[i - 1, 0], &self.z[i, 0],
+                    )
+                    self.describe(i)
+
+    cdef void describe(self, Py_ssize_t slot) noexcept nogil:
+        cdef Py_ssize_t j
+        self.log_ratio[slot] = self.mixture.log_prior_ratio(&self.z[slot, 0])
+        for j in range(self.mixture.dimension):
+            self.unit[slot, j] = normal_cdf(self.z[slot, j])
+
+    cdef void propose_near(self, Py_ssize_t slot, Py_ssize_t current) noexcept nogil:
+        """Draw a component and its scale given the current point; then a Crank-Nicolson step."""
+        cdef Py_ssize_t j, k
+        cdef double size, scale, memory
+        self.mixture.log_density(&self.z[current, 0])
+        k = pick(&self.mixture.claims[0], self.mixture.size, self.uniforms[slot - 1, COMPONENT])
+        scale = sqrt(
+            (self.mixture.tails + self.mixture.distances[k])
+            / self.chi_squares[slot - 1, TAILS_AND_DIMENSION]
+        )
+        size = self.step_size * exp(LOG_SIZE_RANGE * (self.uniforms[slot - 1, SIZE] - 0.5))
+        size = min(size, 1.0)
+        memory = sqrt(1.0 - size * size)
+        self.mixture.scatter(k, size * scale, &self.normals[slot - 1, 0], &self.z[slot, 0])
+        for j in range(self.mixture.dimension):
+            self.z[slot, j] += memory * (self.z[current, j] - self.mixture.means[k, j])
+        self.describe(slot)
+        self.origin[slot] = self.label[current]
+        self.label[slot] = self.labels_used
+        self.labels_used += 1
+
+    cdef inline double log_weight(self, Py_ssize_t slot) noexcept nogil:
+        return self.log_likelihood[slot] + self.log_ratio[slot]
+
+    def walk(self, Py_ssize_t depth):
+        """Follow the chain, and return the slots whose likelihoods it needs next: none when done.
+
+        The independent slots must be filled first. A local move not yet evaluated is presumed
+        rejected, and up to `depth` are asked for after each accepted independent move. A wrong
+        presumption costs evaluations, and never changes the chain.
+        """
+        cdef Py_ssize_t i, count = 0, open_moves = 0, current = self.slot_after[self.settled]
+        with nogil:
+            for i in range(self.settled + 1, self.steps + 1):
+                if self.local[i] and self.origin[i] != self.label[current]:
+                    if open_moves < depth:
+                        self.propose_near(i, current)
+                        self.wanted[count] = i
+                        count += 1
+                        open_moves += 1
+                elif self.log_threshold[i] < self.log_weight(i) - self.log_weight(current):
+                    current = i
+                    if not self.local[i]:
+                        open_moves = 0
+                if count == 0:
+                    self.slot_after[i] = current
+                    self.settled = i
+        return np.array(self.wanted[:count])
+
+    def tally(self, double[::1] tallies):
+        """Add the finished steps one by one, so that the sums ignore where runs were cut."""
+        cdef Py_ssize_t i
+        cdef double weight, shrink
+        cdef bint accepted
+        for i in range(1, self.steps + 1):
+            accepted = self.slot_after[i] == i
+            tallies[<int>STEPS] += 1
+            tallies[<int>ACCEPTED] += accepted
+            if self.local[i]:
+                continue
+            tallies[<int>INDEPENDENT] += 1
+            tallies[<int>INDEPENDENT_ACCEPTED] += accepted
+            if self.log_weight(i) == -INFINITY:
+                continue
+            if tallies[<int>WEIGHT_SUM] == 0:
+                tallies[<int>LOG_LARGEST_WEIGHT] = self.log_weight(i)
+            elif self.log_weight(i) > tallies[<int>LOG_LARGEST_WEIGHT]:
+                shrink = exp(tallies[<int>LOG_LARGEST_WEIGHT] - self.log_weight(i))
+                tallies[<int>WEIGHT_SUM] *= shrink
+                tallies[<int>SQUARED_WEIGHT_SUM] *= shrink * shrink
+                tallies[<int>LOG_LARGEST_WEIGHT] = self.log_weight(i)
+            weight = exp(self.log_weight(i) - tallies[<int>LOG_LARGEST_WEIGHT])
+            tallies[<int>WEIGHT_SUM] += weight
+            tallies[<int>SQUARED_WEIGHT_SUM] += weight * weight
+
+
+def to_unit(const double[:, ::1] points):
+    """Probit points as points of the unit cube."""
+    cdef Py_ssize_t i, j
+    units = np.empty((points.shape[0], points.shape[1]))
+    cdef double[:, ::1] unit = units
+    for i in range(points.shape[0]):
+        for j in range(points.shape[1]):
+            unit[i, j] = normal_cdf(points[i, j])
+    return units

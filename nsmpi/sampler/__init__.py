@@ -1,0 +1,8 @@
+"""Metropolis-Hastings with independent walkers. The sampler sees only a log-density."""
+
+from nsmpi.sampler.density import Density
+from nsmpi.sampler.group import advance
+from nsmpi.sampler.streams import STRIDE
+from nsmpi.sampler.walker import Walker
+
+__all__ = ["STRIDE", "Density", "Walker", "advance"]

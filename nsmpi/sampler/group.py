@@ -1,0 +1,46 @@
+"""Advances walkers side by side, so that they share calls to the target and nothing else."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.sampler.density import Density, evaluate
+from nsmpi.sampler.walker import Requests, Walker
+
+# Bounds the memory: each walker under way holds a stride of records.
+SIDE_BY_SIDE = 16
+
+
+def advance(target: Density, walkers: Sequence[Walker], until_step: int, thin: int) -> Floats:
+    """Take walkers that stand at one step to `until_step`, burn-in included.
+
+    Returns the records of the new production steps whose number is a multiple of `thin`, with
+    shape (walker, draw, column).
+    """
+    positions = {(walker.step, walker.burn_in) for walker in walkers}
+    if len(positions) > 1:
+        raise ValueError("walkers that advance together must have the same step and burn-in")
+    step, burn_in = positions.pop() if positions else (0, 0)
+    new = max(until_step - burn_in, 0) // thin - max(step - burn_in, 0) // thin
+    draws = np.empty((len(walkers), max(new, 0), len(target.columns)))
+    for first in range(0, len(walkers), SIDE_BY_SIDE):
+        rows = range(len(walkers))[first : first + SIDE_BY_SIDE]
+        # Few walkers make small batches, so each looks further ahead.
+        depth = max(2, round(6 / len(rows) ** 0.5))
+        _serve(target, [walkers[row].run(until_step, thin, draws[row], depth) for row in rows])
+    return draws
+
+
+def _serve(target: Density, runs: list[Requests]) -> None:
+    """Answer all the runs' requests with one call to the target, until they are finished."""
+    requests = {run: units for run in runs if (units := next(run, None)) is not None}
+    while requests:
+        asked, requests = requests, {}
+        log_likelihoods, records = evaluate(target, np.concatenate(list(asked.values())))
+        end = 0
+        for run, units in asked.items():
+            start, end = end, end + len(units)
+            with suppress(StopIteration):
+                requests[run] = run.send((log_likelihoods[start:end], records[start:end]))

@@ -1,0 +1,50 @@
+"""A walker's random numbers, as a function of seed, scenario, walker number and step alone."""
+
+import hashlib
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+
+STRIDE = 1000
+"""Steps that share one generator, and whose proposals are evaluated together."""
+
+
+class Purpose(IntEnum):
+    START = 0
+    STEPS = 1
+    FIT = 2
+
+
+@dataclass(frozen=True)
+class Streams:
+    seed: int
+    scenario: str
+    number: int
+
+    def generator(self, purpose: Purpose, index: int = 0) -> np.random.Generator:
+        # Hashing keeps the fields apart, whatever their lengths.
+        key = f"{self.seed} {self.number} {purpose.value} {index} {self.scenario}"
+        entropy = int.from_bytes(hashlib.sha256(key.encode()).digest())
+        return np.random.Generator(np.random.PCG64DXSM(entropy))
+
+    def for_steps(
+        self, first: int, last: int, dimension: int, tails: int
+    ) -> tuple[Floats, Floats, Floats]:
+        """Normal, uniform and chi-squared numbers of steps first..last-1, within one stride."""
+        stride, offset = divmod(first, STRIDE)
+        generator = self.generator(Purpose.STEPS, stride)
+        rows = slice(offset, offset + last - first)
+        return (
+            generator.standard_normal((STRIDE, dimension))[rows],
+            generator.random((STRIDE, 4))[rows],
+            generator.chisquare([tails, tails + dimension], (STRIDE, 2))[rows],
+        )
+
+
+def strides(first: int, last: int) -> list[tuple[int, int]]:
+    """The steps first..last-1, cut at every multiple of STRIDE."""
+    cuts = [first, *range(first - first % STRIDE + STRIDE, last, STRIDE), last]
+    return [(a, b) for a, b in zip(cuts, cuts[1:], strict=False) if a < b]

@@ -1,0 +1,49 @@
+"""A walker's running sums, and the acceptance and evidence that follow from them."""
+
+import math
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+
+NAMES = (
+    "steps",
+    "accepted",
+    "independent",
+    "independent_accepted",
+    "log_largest_weight",
+    "weight_sum",
+    "squared_weight_sum",
+)
+"""Weights are likelihood * prior / proposal, of independent proposals, over the largest so far."""
+SIZE = len(NAMES)
+
+
+def named(tallies: Floats) -> dict[str, Floats]:
+    return dict(zip(NAMES, np.moveaxis(tallies, -1, 0), strict=True))
+
+
+def acceptance(tallies: Floats) -> Floats:
+    """Each walker's share of accepted production steps; NaN for a walker still in burn-in."""
+    sums = named(tallies)
+    with np.errstate(invalid="ignore"):
+        return sums["accepted"] / sums["steps"]
+
+
+def evidence(tallies: Floats) -> tuple[float, float]:
+    """ln Z against the whole prior, and its standard error; NaN until there are two draws.
+
+    Independent proposals are importance samples whether accepted or not, so their mean weight is
+    an unbiased estimate of Z. That holds whichever walker, with whichever proposal, drew them.
+    """
+    sums = named(np.atleast_2d(tallies))
+    draws = sums["independent"].sum()
+    seen = sums["weight_sum"] > 0
+    if draws < 2 or not seen.any():
+        return math.nan, math.nan
+    log_largest = sums["log_largest_weight"][seen]
+    scale = np.exp(log_largest - log_largest.max())
+    total = (scale * sums["weight_sum"][seen]).sum()
+    squares = (scale**2 * sums["squared_weight_sum"][seen]).sum()
+    variance = max(squares / total**2 - 1 / draws, 0) * draws / (draws - 1)
+    return float(log_largest.max() + math.log(total / draws)), math.sqrt(variance)
