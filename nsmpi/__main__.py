@@ -1,0 +1,7 @@
+"""`python -m nsmpi`."""
+
+import sys
+
+from nsmpi.cli import main
+
+sys.exit(main())

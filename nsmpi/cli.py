@@ -1,0 +1,79 @@
+"""The command line. A command's module is imported only when that command is chosen."""
+
+import argparse
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from nsmpi import mpi
+from nsmpi.errors import InputError
+
+COMMANDS = {
+    "run": "sample a study into one HDF5 file; alone, or under mpiexec or srun",
+    "init": "print a commented TOML study to edit",
+    "status": "progress, acceptance and time left of a run; safe while it runs",
+    "evaluate": "the stars of one EOS, or of each row of a table",
+    "star": "the stars of a tabulated EOS",
+    "doctor": "check the launcher, the MPI library, HDF5 and the vector instructions",
+    "forecast": "the information that future radius measurements would bring",
+    "calibrate": "simulation-based calibration of a study",
+}
+
+THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class OneLineParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def dispatch(
+    program: str,
+    description: str,
+    package: str,
+    commands: Mapping[str, str],
+    argv: Sequence[str] | None = None,
+) -> int:
+    """Run the command that `argv` names, from `package`.NAME, and give its exit status."""
+    # Before NumPy loads. Ranks and workers fill the cores, and a threaded sum is not reproducible.
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = OneLineParser(prog=program, description=description)
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
+    try:
+        for name, summary in commands.items():
+            subparser = subparsers.add_parser(
+                name, help=summary, description=summary, allow_abbrev=False
+            )
+            if words[:1] == [name]:
+                module = import_module(f"{package}.{name}")
+                module.add_arguments(subparser)
+        args = parser.parse_args(words)
+        if args.version:
+            print(program, import_module("importlib.metadata").version("nsmpi"))
+            return 0
+        if args.command is None:
+            parser.error(f"name a command: {', '.join(commands)}")
+        args.command_line = [program, *words]
+        status: int = module.run(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # As under `| head`. Python would flush again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Exception, KeyboardInterrupt) as error:
+        return mpi.report_failure(error)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    description = "Bayesian inference of the neutron-star equation of state."
+    return dispatch("nsmpi", description, "nsmpi.commands", COMMANDS, argv)

@@ -1,0 +1,36 @@
+"""What a failure prints, and the exit status that it ends with."""
+
+import traceback
+from typing import NamedTuple
+
+from nsmpi.errors import InputError
+
+BAD_INPUT = 2
+RESUMABLE = 75  # EX_TEMPFAIL of sysexits.h
+
+
+class Stopped(Exception):
+    """A signal ended the work early, with nothing lost. The message says how to resume."""
+
+
+class Failure(NamedTuple):
+    status: int
+    text: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, InputError):
+            return cls(BAD_INPUT, "nsmpi: " + " ".join(str(error).splitlines()))
+        if isinstance(error, Stopped):
+            return cls(RESUMABLE, f"nsmpi: {error}")
+        if isinstance(error, KeyboardInterrupt):
+            return cls(130, "nsmpi: interrupted")
+        if isinstance(error, RemoteError):
+            return cls(1, str(error))
+        if isinstance(error, OSError) and error.errno:  # A full disk, say: not the code's fault.
+            return cls(1, f"nsmpi: {error}")
+        return cls(1, "".join(traceback.format_exception(error)).rstrip())
+
+
+class RemoteError(RuntimeError):
+    """An exception in another process. The message is its traceback."""

@@ -1,0 +1,201 @@
+"""Makes run files. Each is built under another name and renamed, so it appears whole or never."""
+
+import errno
+import json
+import os
+import platform
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import h5py
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.errors import InputError
+from nsmpi.runfile import layout
+from nsmpi.runfile.layout import Progress, Shape
+from nsmpi.runfile.reader import RunFile
+
+if TYPE_CHECKING:
+    from nsmpi.study import Study
+
+PIECE = 1 << 20  # values held in memory at a time
+PACKAGES = ("nsmpi", "numpy", "scipy", "h5py", "mpi4py")
+
+
+def create_run(
+    path: Path, study: "Study", shapes: Mapping[str, Shape], provenance: Mapping[str, Any]
+) -> None:
+    """An empty run file, with all its disk space reserved."""
+    with _new_file(path, study, shapes, _metadata(study, "run", provenance)):
+        pass
+
+
+def resize_run(path: Path, study: "Study", shapes: Mapping[str, Shape]) -> None:
+    """Replace a run file by a copy with room for another number of draws."""
+    with RunFile(path) as old:
+        metadata = old.metadata | {"steps": study.sampler.steps}
+        with _new_file(path, study, shapes, metadata) as new:
+            for name in (layout.COMMITS, layout.CLOCK):
+                new[name][...] = old.hdf5[name][...]
+            slot = old.commits % layout.SLOTS
+            for scenario, shape in shapes.items():
+                draws = old.complete(scenario)
+                new[layout.complete(scenario)][...] = draws
+                for dataset in (layout.progress, layout.acceptance, layout.states):
+                    new[dataset(scenario)][slot] = old.hdf5[dataset(scenario)][slot]
+                for column in shape.columns:
+                    name = layout.posterior(scenario, column)
+                    source, copy = old.hdf5[name], new[name]
+                    for chain in range(shape.chains):
+                        for piece in _pieces(draws):
+                            copy[chain, piece] = source[chain, piece]
+
+
+def write_derived(
+    path: str | os.PathLike[str],
+    study: "Study",
+    draws: Mapping[str, Mapping[str, Floats]],
+    evidence: Mapping[str, tuple[float, float]],
+    provenance: Mapping[str, Any],
+) -> None:
+    """A finished run file of (chain, draw) arrays that were not sampled, but reweighted, say.
+
+    It replaces any file at `path`. `provenance` must be fit for JSON.
+    """
+    shapes = {}
+    for scenario, columns in draws.items():
+        chains, length = next(iter(columns.values())).shape
+        shapes[scenario] = Shape(tuple(columns), chains, length, state_size=0)
+    last_step = study.sampler.burn_in + study.sampler.steps
+    with _new_file(Path(path), study, shapes, _metadata(study, "derived", provenance)) as file:
+        for scenario, shape in shapes.items():
+            for column, values in draws[scenario].items():
+                file[layout.posterior(scenario, column)][...] = values
+            file[layout.complete(scenario)][...] = shape.draws
+            progress = Progress(last_step, shape.draws, False, *evidence[scenario])
+            file[layout.progress(scenario)][0] = np.array(tuple(progress), layout.PROGRESS_RECORD)
+
+
+def _metadata(study: "Study", kind: str, provenance: Mapping[str, Any]) -> dict[str, Any]:
+    from importlib.metadata import version
+
+    versions = {name: version(name) for name in PACKAGES}
+    return {
+        "format_version": layout.FORMAT_VERSION,
+        "kind": kind,
+        "name": study.name,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        **{key: getattr(study.sampler, key) for key in ("seed", "steps", "burn_in", "thin")},
+        "versions": versions
+        | {"python": platform.python_version(), "hdf5": h5py.version.hdf5_version},
+        "checksums": dict(study.checksums),
+        "provenance": dict(provenance),
+    }
+
+
+@contextmanager
+def _new_file(
+    path: Path, study: "Study", shapes: Mapping[str, Shape], metadata: Mapping[str, Any]
+) -> Iterator[h5py.File]:
+    draft = path.with_name(path.name + ".draft")
+    size = sum(
+        8 * (s.chains * (len(s.columns) * s.draws + layout.SLOTS * s.state_size) + s.draws)
+        for s in shapes.values()
+    ) + sum(np.asarray(values).nbytes for values in study.resources.values())
+    try:
+        draft.unlink(missing_ok=True)  # That of a killed job.
+        with draft.open("xb") as stream:
+            # HDF5 meets a full disk badly, so try the space first, with some for its structures.
+            _reserve(stream.fileno(), size + (1 << 20), path)
+            # Later versions of HDF5's format mark an open file, and refuse it after a kill.
+            with h5py.File(draft, "w", libver="earliest", locking=False) as file:
+                _describe(file, study, shapes, metadata)
+                for scenario, shape in shapes.items():
+                    _allocate_scenario(file, scenario, shape)
+                yield file
+            _reserve(stream.fileno(), draft.stat().st_size, path)
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise _too_little_disk(path, size, os.strerror(error.errno).lower()) from error
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if os.path.lexists(draft):
+            draft.unlink()
+
+
+def _reserve(descriptor: int, size: int, path: Path) -> None:
+    """HDF5's allocation is sparse: without this, a full disk would show only hours later."""
+    free = shutil.disk_usage(path.parent).free
+    if size - 512 * os.fstat(descriptor).st_blocks > free:
+        raise _too_little_disk(path, size, f"{free / 1e6:,.0f} MB are free")
+    if hasattr(os, "posix_fallocate"):
+        try:
+            os.posix_fallocate(descriptor, 0, size)
+        except OSError as error:
+            if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL, errno.ENOSYS):  # ZFS, Lustre
+                raise
+
+
+def _too_little_disk(path: Path, size: int, reason: str) -> InputError:
+    return InputError(
+        f"too little disk for {path}: it needs {size / 1e6:,.0f} MB ({reason}); "
+        "choose another folder, or store less with --thin"
+    )
+
+
+def _describe(
+    file: h5py.File, study: "Study", shapes: Mapping[str, Shape], metadata: Mapping[str, Any]
+) -> None:
+    file.attrs.update(format=layout.FORMAT, format_version=layout.FORMAT_VERSION)
+    file.attrs["seed"] = metadata["seed"]
+    columns = {scenario: shape.columns for scenario, shape in shapes.items()}
+    file[layout.METADATA] = json.dumps({**metadata, "columns": columns})
+    file[layout.STUDY] = study.to_json()
+    resources = file.create_group(layout.RESOURCES)
+    for number, (key, values) in enumerate(study.resources.items()):
+        resources.create_dataset(str(number), data=values).attrs["key"] = key
+    file[layout.IDENTITY] = np.frombuffer(os.urandom(16), np.uint8)
+    file[layout.COMMITS] = np.zeros(1, "<i8")
+    file[layout.CLOCK] = np.zeros(layout.SLOTS, layout.CLOCK_RECORD)
+
+
+def _allocate_scenario(file: h5py.File, scenario: str, shape: Shape) -> None:
+    from nsmpi.quantities import describe
+
+    if scenario == layout.BOOKKEEPING or {"chain", "draw"} & set(shape.columns):
+        raise InputError("the run file keeps the names _run, chain and draw for itself")
+    file[layout.complete(scenario)] = np.zeros(shape.chains, "<i8")
+    file[layout.progress(scenario)] = np.array(
+        [tuple(Progress())] * layout.SLOTS, layout.PROGRESS_RECORD
+    )
+    file[layout.acceptance(scenario)] = np.full((layout.SLOTS, shape.chains), np.nan, "<f8")
+    _allocate(file, layout.states(scenario), (layout.SLOTS, shape.chains, shape.state_size))
+    scales = []
+    for name, length in (("chain", shape.chains), ("draw", shape.draws)):
+        scale = _allocate(file, layout.posterior(scenario, name), (length,), "<i8")
+        for piece in _pieces(length):
+            scale[piece] = np.arange(piece.start, piece.stop)
+        scale.make_scale(name)
+        scales.append(scale)
+    for column in shape.columns:
+        dataset = _allocate(file, layout.posterior(scenario, column), (shape.chains, shape.draws))
+        dataset.attrs["units"] = describe(column).unit
+        for dimension, scale in zip(dataset.dims, scales, strict=True):
+            dimension.attach_scale(scale)
+
+
+def _allocate(file: h5py.File, name: str, shape: tuple[int, ...], dtype: str = "<f8") -> Any:
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    return file.create_dataset(name, shape, dtype, dcpl=properties, fill_time="never")
+
+
+def _pieces(length: int) -> Iterator[slice]:
+    return (slice(start, min(start + PIECE, length)) for start in range(0, length, PIECE))

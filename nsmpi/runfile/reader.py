@@ -1,0 +1,164 @@
+"""Reads a run file: finished, killed, or still being written."""
+
+import json
+import os
+import weakref
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import h5py
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.errors import InputError
+from nsmpi.runfile import layout
+from nsmpi.runfile.layout import Clock, Progress, Shape
+
+if TYPE_CHECKING:
+    from nsmpi.study import Study
+
+
+class RunFile:
+    """A run as it stood at its last checkpoint when it was opened; complete draws only.
+
+    `metadata` has format_version, kind ("run" or "derived"), name, created, seed, steps, burn_in,
+    thin, versions, checksums and provenance.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        with ExitStack() as opened:
+            try:
+                # Through a Python file, HDF5 takes no lock that could disturb a writer, and
+                # shares no state with xarray or h5py if the user has the file open there too.
+                stream = opened.enter_context(self.path.open("rb", buffering=0))
+            except OSError as error:
+                raise InputError(f"cannot read {self.path}: {error.strerror}") from error
+            try:
+                self.hdf5 = opened.enter_context(h5py.File(stream, "r"))
+                self._check_format()
+                self._read_bookkeeping()
+            except InputError:
+                raise
+            except (OSError, KeyError, ValueError, RuntimeError, OverflowError) as error:
+                raise InputError(f"{self.path} {_diagnosis(error)}") from error
+            self.close = weakref.finalize(self, opened.pop_all().close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _check_format(self) -> None:
+        if str(self.hdf5.attrs.get("format")) != layout.FORMAT:
+            raise InputError(f"{self.path} is an HDF5 file, but not an nsmpi run file")
+        version = int(self.hdf5.attrs["format_version"])
+        if version > layout.FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has format version {version}, and this nsmpi reads up to version "
+                f"{layout.FORMAT_VERSION}: update nsmpi"
+            )
+
+    def _read_bookkeeping(self) -> None:
+        file = self.hdf5
+        self.metadata: dict[str, Any] = json.loads(file[layout.METADATA][()])
+        self._columns = {name: tuple(names) for name, names in self.metadata.pop("columns").items()}
+        self.scenarios: tuple[str, ...] = tuple(self._columns)
+        self.commits = -1
+        # A live writer may start on this slot after its next commit: read until none intervenes.
+        while self.commits != (commits := int(file[layout.COMMITS][0])):
+            self.commits, slot = commits, commits % layout.SLOTS
+            self.clock = Clock(*file[layout.CLOCK][slot].item())
+            self._progress = {
+                name: Progress(*file[layout.progress(name)][slot].item()) for name in self.scenarios
+            }
+            self._acceptance = {
+                name: file[layout.acceptance(name)][slot] for name in self.scenarios
+            }
+
+    @property
+    def study_json(self) -> str:
+        return str(self.hdf5[layout.STUDY].asstr()[()])
+
+    @property
+    def resources(self) -> dict[str, Any]:
+        """The study's input data, as it was built from the original files."""
+        stored = self.hdf5[layout.RESOURCES].values()
+        return {dataset.attrs["key"]: dataset[...] for dataset in stored}
+
+    @cached_property
+    def study(self) -> "Study":
+        from nsmpi.study import Study
+
+        return Study.restore(self.study_json, self.resources)
+
+    @property
+    def partial(self) -> bool:
+        """Whether the run has steps still to take."""
+        return not all(self.finished(name) for name in self.scenarios)
+
+    def finished(self, scenario: str) -> bool:
+        progress = self.progress(scenario)
+        last_step: int = self.metadata["burn_in"] + self.metadata["steps"]
+        return bool(progress.reached_target) or progress.step >= last_step
+
+    def progress(self, scenario: str) -> Progress:
+        return self._progress[self._known(scenario)]
+
+    def columns(self, scenario: str) -> tuple[str, ...]:
+        return self._columns[self._known(scenario)]
+
+    def chains(self, scenario: str) -> int:
+        return len(self.acceptance(scenario))
+
+    def complete(self, scenario: str) -> int:
+        """How many draws are complete in every chain."""
+        return self.progress(scenario).draws
+
+    def acceptance(self, scenario: str) -> Floats:
+        """The share of production steps accepted, for each chain; NaN before there are any."""
+        return np.array(self._acceptance[self._known(scenario)])
+
+    def evidence(self, scenario: str) -> tuple[float, float]:
+        """ln Z against the whole prior, and its error."""
+        progress = self.progress(scenario)
+        return progress.ln_evidence, progress.ln_evidence_error
+
+    def shape(self, scenario: str) -> Shape:
+        columns = self.columns(scenario)
+        chains, draws = self.hdf5[layout.posterior(scenario, columns[0])].shape
+        return Shape(columns, chains, draws, self.hdf5[layout.states(scenario)].shape[2])
+
+    def read(self, scenario: str, name: str, draws: slice = slice(None)) -> Floats:
+        """(chain, draw) values of a parameter or quantity; `draws` slices the complete draws."""
+        if name not in self.columns(scenario):
+            raise InputError(
+                f"{self.path} has no {name!r} in scenario {scenario}; "
+                f"it has {', '.join(self.columns(scenario))}"
+            )
+        dataset = self.hdf5[layout.posterior(scenario, name)]
+        wanted = range(self.complete(scenario))[draws]
+        values = np.empty((len(dataset), len(wanted)))
+        if wanted:
+            first, last = sorted((wanted[0], wanted[-1]))
+            for chain in range(len(dataset)):  # HDF5's own strided reads are far slower.
+                values[chain] = dataset[chain, first : last + 1][:: wanted.step]
+        return values
+
+    def _known(self, scenario: str) -> str:
+        if scenario not in self.scenarios:
+            raise InputError(
+                f"{self.path} has no scenario {scenario!r}; it has {', '.join(self.scenarios)}"
+            )
+        return scenario
+
+
+def _diagnosis(error: Exception) -> str:
+    if "truncated file" in str(error):
+        return "is truncated: it is shorter than its header says (an unfinished copy?)"
+    if "signature not found" in str(error):
+        return "is not an nsmpi run file: it is not HDF5"
+    return f"is damaged: {error}"
