@@ -1,0 +1,17 @@
+"""The nsmpi-analysis command line."""
+
+from collections.abc import Sequence
+
+from nsmpi.cli import dispatch
+
+COMMANDS = {
+    "report": "figures, summary.json and index.html of a run; safe while it runs",
+    "export": "a run in the formats of other tools",
+    "reweight": "a run with another source or prior, without sampling again",
+    "compare": "several runs side by side, with Bayes factors",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    description = "Post-processing of nsmpi's run files."
+    return dispatch("nsmpi-analysis", description, "nsmpi_analysis.commands", COMMANDS, argv)

@@ -1,0 +1,144 @@
+"""The posterior of one parameter or quantity: statistics, their errors, and a histogram.
+
+Memory is bounded. An evenly thinned sample (all draws, in a run of ordinary length) gives the
+ranks and first guesses of the quantiles; one pass over all draws, a slab at a time, does the rest.
+Means of consecutive draws keep the variance of the overall mean, so the effective sample sizes
+are those of the whole chains.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nsmpi import convergence
+from nsmpi.arrays import Floats
+from nsmpi_analysis.run import SLAB, Run, reduction
+
+QUANTILES = {"q05": 0.05, "q16": 0.16, "q50": 0.5, "q84": 0.84, "q95": 0.95}
+ESTIMATES = ("mean", "sd", *QUANTILES)
+ERRORS = {name: "mcse" if name == "mean" else f"mcse_{name}" for name in ESTIMATES}
+FINE_BINS = 120
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """Over the draws in which the quantity exists; statistics["defined"] is their share."""
+
+    statistics: dict[str, float]
+    edges: Floats
+    density: Floats
+
+
+class Series:
+    """A function of the draws, kept as its moments and as means of `block` consecutive draws."""
+
+    def __init__(self, block: int) -> None:
+        self.block = block
+        self.blocks: list[Floats] = []
+        self.count = 0
+        self.sum = self.squares = 0.0
+
+    def add(self, values: Floats, defined: int) -> None:
+        """`values` are close to zero on average, and zero in all but `defined` draws."""
+        self.count += defined
+        self.sum += float(values.sum())
+        self.squares += float(np.einsum("ij,ij", values, values))
+        self.blocks.append(_block_means(values, self.block))
+
+    @property
+    def mean(self) -> float:
+        return self.sum / self.count
+
+    @property
+    def variance(self) -> float:
+        return max(self.squares / self.count - self.mean**2, 0.0)
+
+    def error(self, share: float, coarse: bool = False) -> float:
+        """Monte Carlo error of the mean. `coarse` is ten times faster, and good to 3%."""
+        blocks = np.concatenate(self.blocks, axis=1)
+        if coarse:
+            blocks = _block_means(blocks, max(blocks.shape[1] // 1000, 1))
+        ess = convergence.mean_ess(blocks)
+        return float(blocks.std() / np.sqrt(ess) / share) if ess > 0 else np.nan
+
+
+@reduction
+def marginal(run: Run, scenario: str, name: str) -> Marginal:
+    """Mean, sd and quantiles with their errors, R-hat, bulk and tail ESS, and a histogram."""
+    chains, draws = run.shape(scenario)
+    sample = run.thinned(scenario, name, SLAB)
+    ordered = np.sort(sample[np.isfinite(sample)])
+    if not ordered.size:
+        names = (*ESTIMATES, *ERRORS.values(), "ess", "ess_tail", "r_hat")
+        return Marginal(dict.fromkeys(names, np.nan) | {"defined": 0.0}, np.empty(0), np.empty(0))
+
+    block = -(-draws // sample.shape[1])
+    centre = float(ordered.mean()) if ordered[0] < ordered[-1] else float(ordered[0])
+    variance = float(np.mean((ordered - centre) ** 2))
+    guesses = {key: _quantile(ordered, p) for key, p in QUANTILES.items()}
+    below = {key: ordered.searchsorted(x, "right") / ordered.size for key, x in guesses.items()}
+    series = {key: Series(block) for key in ("score", *ESTIMATES)}
+    span = _plot_range(ordered)
+    counts = np.zeros(FINE_BINS)
+    for slab in run.slabs(scenario, chains * block * max(SLAB // (chains * block), 1)):
+        values = run.draws(scenario, name, slab)
+        defined = np.isfinite(values)
+        count = int(defined.sum())
+        offset = np.where(defined, values - centre, 0.0)
+        series["score"].add(convergence.normal_scores(values, ordered), count)
+        series["mean"].add(offset, count)
+        series["sd"].add(defined * (offset**2 - variance), count)
+        for key, guess in guesses.items():
+            series[key].add(defined * ((values <= guess) - below[key]), count)
+        counts += np.histogram(values[defined], FINE_BINS, span)[0]
+
+    count = series["mean"].count
+    share = count / (chains * draws)
+    errors = {key: x.error(share, key not in ("score", "q05", "q95")) for key, x in series.items()}
+    ess = {key: x.variance / errors[key] ** 2 for key, x in series.items()}
+    sd = float(np.sqrt(series["mean"].variance))
+    statistics = {"mean": centre + series["mean"].mean, "sd": sd}
+    for key, p in QUANTILES.items():
+        # If the sample is thinned, its quantile moves by what all the draws say it missed.
+        statistics[key] = _quantile(ordered, p - series[key].mean)
+        errors[key] = (_quantile(ordered, p + errors[key]) - _quantile(ordered, p - errors[key])) / 2
+    errors["sd"] = errors["sd"] / (2 * sd) if sd else np.nan
+    statistics |= {ERRORS[key]: errors[key] for key in ESTIMATES}
+    statistics |= {
+        "ess": ess["score"],
+        "ess_tail": float(np.fmin(ess["q05"], ess["q95"])),
+        "r_hat": convergence.r_hat(sample),
+        "defined": share,
+    }
+    # Wider bins for fewer independent draws, so that noise does not pass for structure.
+    wanted = 1.5 * np.nan_to_num(ess["score"]) ** (1 / 3)
+    bins = max((x for x in (12, 15, 20, 24, 30, 40, 60) if x <= wanted), default=10)
+    edges = np.linspace(*span, bins + 1)
+    return Marginal(statistics, edges, counts.reshape(bins, -1).sum(1) / count / np.diff(edges))
+
+
+def _quantile(ordered: Floats, p: float) -> float:
+    """np.quantile of sorted values, without the search."""
+    if np.isnan(p):
+        return np.nan
+    place = min(max(p, 0.0), 1.0) * (ordered.size - 1)
+    low, high = ordered[int(place)], ordered[int(np.ceil(place))]
+    return float(low + (place - int(place)) * (high - low))
+
+
+def _plot_range(ordered: Floats) -> tuple[float, float]:
+    """All the values but for far outliers, and of finite width even if they are all the same."""
+    low, high = _quantile(ordered, 0.001), _quantile(ordered, 0.999)
+    margin = 0.1 * (high - low)
+    if margin <= 1e-10 * abs(low):
+        margin = 0.01 * abs(low) or 0.01
+        return low - margin, high + margin
+    return max(low - margin, float(ordered[0])), min(high + margin, float(ordered[-1]))
+
+
+def _block_means(values: Floats, block: int) -> Floats:
+    if block == 1:
+        return values
+    chains, blocks = len(values), values.shape[1] // block
+    means: Floats = values[:, : blocks * block].reshape(chains, blocks, block).mean(axis=2)
+    return means
