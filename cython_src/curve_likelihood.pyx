@@ -1,0 +1,439 @@
+"""Likelihoods that follow each EOS's stable stars, and the perturbative-QCD test.
+
+A curve is a polyline: points i and i + 1 are joined where `branch` is equal. A mass-radius
+measurement comes with a frame, (M0, R0, a, b, c), in which it has zero mean and unit covariance:
+u = a (M - M0), v = b (M - M0) + c (R - R0).
+"""
+
+from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, fabs, log, sqrt
+
+import numpy as np
+
+# The share of a sample density that lies in its broad tail.
+cdef double TAIL = 1e-3
+TAIL_SHARE = TAIL
+
+cdef struct Frame:
+    double mass, radius, a, b, c
+
+cdef struct Chord:
+    double u, v, du, dv, dm
+
+cdef struct Grid:
+    const float* values
+    Py_ssize_t rows, columns
+    double u, v, per_step
+
+
+cdef inline double lesser(double a, double b) noexcept nogil:
+    return a if a < b else b
+
+
+cdef inline double greater(double a, double b) noexcept nogil:
+    return a if a > b else b
+
+
+cdef inline Frame as_frame(const double* values) noexcept nogil:
+    return Frame(values[0], values[1], values[2], values[3], values[4])
+
+
+cdef inline bint chord_above(
+    const Frame* frame, const double* mass, const double* radius, const int* branch,
+    double lowest, Chord* chord,
+) noexcept nogil:
+    """The part above `lowest` of the chord from point 0 to point 1; false if there is none."""
+    cdef double m = mass[0], r = radius[0]
+    if not (branch[0] == branch[1] and mass[1] > m and mass[1] > lowest):
+        return False
+    if m < lowest:
+        r += (radius[1] - r) * (lowest - m) / (mass[1] - m)
+        m = lowest
+    chord.dm = mass[1] - m
+    chord.u = frame.a * (m - frame.mass)
+    chord.v = frame.b * (m - frame.mass) + frame.c * (r - frame.radius)
+    chord.du = frame.a * chord.dm
+    chord.dv = frame.b * chord.dm + frame.c * (radius[1] - r)
+    return True
+
+
+cdef inline double nearest_square(const Chord* chord) noexcept nogil:
+    """The least u^2 + v^2 on a chord."""
+    cdef double start = chord.u * chord.u + chord.v * chord.v
+    cdef double slope = chord.u * chord.du + chord.v * chord.dv
+    cdef double length = chord.du * chord.du + chord.dv * chord.dv
+    if slope >= 0:
+        return start
+    if slope + length <= 0:
+        return start + 2 * slope + length
+    return start - slope * slope / length
+
+
+cdef inline double nearest_on_curve(
+    const Frame* frame, const double* mass, const double* radius, const int* branch,
+    Py_ssize_t points, double lowest,
+) noexcept nogil:
+    cdef double best = INFINITY, below
+    cdef Py_ssize_t i
+    cdef Chord chord
+    # From the top down, so that the long low-mass end is passed over on its mass alone.
+    for i in range(points - 2, -1, -1):
+        below = greater(frame.a * (frame.mass - mass[i + 1]), 0)
+        if below * below < best:
+            if chord_above(frame, mass + i, radius + i, branch + i, lowest, &chord):
+                best = lesser(nearest_square(&chord), best)
+    return best
+
+
+def normal_peak(
+    const double[:, ::1] mass, const double[:, ::1] radius, const int[:, ::1] branch,
+    const double[:, ::1] frames,
+):
+    """The sum over `frames` of ln of each bivariate normal at its maximum along the curve."""
+    result = np.zeros(mass.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t row, source
+    cdef Frame frame
+    cdef double height
+    with nogil:
+        for source in range(frames.shape[0]):
+            frame = as_frame(&frames[source, 0])
+            height = log(frame.a * frame.c / (2 * M_PI))
+            for row in range(mass.shape[0]):
+                out[row] += height - 0.5 * nearest_on_curve(
+                    &frame, &mass[row, 0], &radius[row, 0], &branch[row, 0], mass.shape[1], 0
+                )
+    return result
+
+
+cdef inline double normal_tail(double z, double offset) noexcept nogil:
+    """The integral of exp((offset - s^2) / 2) from s = z >= 0 up, free of underflow."""
+    if z < 20:
+        return sqrt(M_PI / 2) * erfc(z * M_SQRT1_2) * exp(0.5 * offset)
+    return exp(0.5 * (offset - z * z)) / (z + 1 / (z + 2 / z))
+
+
+cdef inline double chord_mean(const Chord* chord, double offset) noexcept nogil:
+    """The mean over a chord of exp((offset - u^2 - v^2) / 2)."""
+    cdef double u = chord.u + 0.5 * chord.du, v = chord.v + 0.5 * chord.dv
+    cdef double length = chord.du * chord.du + chord.dv * chord.dv
+    cdef double slope = u * chord.du + v * chord.dv
+    cdef double square = slope * slope, along, near, far
+    if length < 0.5 and square < 4:  # Taylor series about the middle, good to 2e-4
+        return exp(0.5 * (offset - u * u - v * v)) * (
+            1 + (square - length) * (1 / 24.0)
+            + (square * square - 6 * square * length + 3 * length * length) * (1 / 1920.0)
+        )
+    length = sqrt(length)
+    along = fabs(slope) / length
+    offset -= u * u + v * v - along * along
+    near, far = along - 0.5 * length, along + 0.5 * length
+    if near >= 0:
+        return (normal_tail(near, offset) - normal_tail(far, offset)) / length
+    return (
+        sqrt(2 * M_PI) * exp(0.5 * offset) - normal_tail(-near, offset) - normal_tail(far, offset)
+    ) / length
+
+
+def normal_mean(
+    const double[:, ::1] mass, const double[:, ::1] radius, const int[:, ::1] branch,
+    const double[::1] frame_values, double lowest,
+):
+    """ln of the mean of exp(-(u^2 + v^2) / 2) over the stable masses above `lowest`."""
+    result = np.empty(mass.shape[0])
+    cdef double[::1] out = result
+    cdef Frame frame = as_frame(&frame_values[0])
+    cdef Py_ssize_t row, i
+    cdef Chord chord
+    cdef double best, total, span
+    with nogil:
+        for row in range(mass.shape[0]):
+            best = nearest_on_curve(
+                &frame, &mass[row, 0], &radius[row, 0], &branch[row, 0], mass.shape[1], lowest
+            )
+            total = span = 0
+            for i in range(mass.shape[1] - 1):
+                if chord_above(
+                    &frame, &mass[row, i], &radius[row, i], &branch[row, i], lowest, &chord
+                ):
+                    span += chord.dm
+                    if nearest_square(&chord) < best + 24:  # the rest is below 1e-5 of the peak
+                        total += chord.dm * chord_mean(&chord, best)
+            out[row] = log(total / span) - 0.5 * best if total > 0 else -INFINITY
+    return result
+
+
+cdef inline Py_ssize_t find_branches(
+    const double* mass, const int* branch, Py_ssize_t points, Py_ssize_t* first, Py_ssize_t* last
+) noexcept nogil:
+    """The first and last point of each branch; returns how many there are."""
+    cdef Py_ssize_t i, start = 0, count = 0
+    for i in range(points):
+        if i == points - 1 or branch[i + 1] != branch[i]:
+            if mass[i] > mass[start]:
+                first[count], last[count] = start, i
+                count += 1
+            start = i + 1
+    return count
+
+
+def branch_ends(const double[:, ::1] mass, const int[:, ::1] branch):
+    """Each curve with only the ends of its branches: enough where radii play no part."""
+    cdef Py_ssize_t row, i, count, most = 1
+    cdef Py_ssize_t[:, ::1] ends = np.empty((2, mass.shape[1]), dtype=np.intp)
+    result = np.empty((mass.shape[0], mass.shape[1]))
+    cdef double[:, ::1] out = result
+    cdef Py_ssize_t[::1] counts = np.empty(mass.shape[0], dtype=np.intp)
+    with nogil:
+        for row in range(mass.shape[0]):
+            count = find_branches(
+                &mass[row, 0], &branch[row, 0], mass.shape[1], &ends[0, 0], &ends[1, 0]
+            )
+            for i in range(count):
+                out[row, 2 * i] = mass[row, ends[0, i]]
+                out[row, 2 * i + 1] = mass[row, ends[1, i]]
+            counts[row] = count
+            most = max(most, count)
+        for row in range(mass.shape[0]):
+            for i in range(2 * counts[row], 2 * most):
+                out[row, i] = 0
+    numbers = np.tile(np.arange(2 * most, dtype=np.int32) // 2, (mass.shape[0], 1))
+    return np.ascontiguousarray(result[:, : 2 * most]), numbers
+
+
+cdef inline Grid as_grid(const float[:, ::1] values, const double[::1] layout) noexcept:
+    return Grid(
+        &values[0, 0], values.shape[0], values.shape[1], layout[0], layout[1], 1 / layout[2]
+    )
+
+
+cdef inline double density_at(const Grid* grid, double u, double v) noexcept nogil:
+    """The smoothed samples, plus a Student t of 4 degrees of freedom as their tail."""
+    cdef double x = (u - grid.u) * grid.per_step, y = (v - grid.v) * grid.per_step
+    cdef double spread = 1 + 0.25 * (u * u + v * v), low, high
+    cdef double density = TAIL / (2 * M_PI * spread * spread * spread)
+    cdef Py_ssize_t i, j
+    cdef const float* cell
+    if 0 <= x < grid.rows - 1 and 0 <= y < grid.columns - 1:
+        i, j = <Py_ssize_t>x, <Py_ssize_t>y
+        cell = grid.values + i * grid.columns + j
+        low = cell[0] + (y - j) * (cell[1] - cell[0])
+        high = cell[grid.columns] + (y - j) * (cell[grid.columns + 1] - cell[grid.columns])
+        density += (1 - TAIL) * (low + (x - i) * (high - low))
+    return density
+
+
+def sample_density(
+    const double[::1] u, const double[::1] v, const float[:, ::1] values, const double[::1] layout
+):
+    """The density at points of the frame. `layout` is the grid's first u, first v and step."""
+    cdef Grid grid = as_grid(values, layout)
+    result = np.empty(u.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t i
+    for i in range(u.shape[0]):
+        out[i] = density_at(&grid, u[i], v[i])
+    return result
+
+
+def sample_mean(
+    const double[:, ::1] mass, const double[:, ::1] radius, const int[:, ::1] branch,
+    const double[::1] frame_values, double lowest,
+    const float[:, ::1] values, const double[::1] layout, double bandwidth,
+):
+    """ln of the mean of `sample_density` over the stable masses above `lowest`."""
+    result = np.empty(mass.shape[0])
+    cdef double[::1] out = result
+    cdef Frame frame = as_frame(&frame_values[0])
+    cdef Grid grid = as_grid(values, layout)
+    cdef double u_end = grid.u + grid.rows * layout[2], v_end = grid.v + grid.columns * layout[2]
+    cdef double total, span, part, share, t, per_length = 1 / bandwidth
+    cdef Py_ssize_t row, i, k, nodes
+    cdef Chord chord
+    with nogil:
+        for row in range(mass.shape[0]):
+            total = span = 0
+            for i in range(mass.shape[1] - 1):
+                if not chord_above(
+                    &frame, &mass[row, i], &radius[row, i], &branch[row, i], lowest, &chord
+                ):
+                    continue
+                span += chord.dm
+                # Midpoint rule: a node for each bandwidth on the grid, fewer in the smooth tail.
+                t = chord.du * chord.du + chord.dv * chord.dv
+                if (
+                    chord.u + chord.du < grid.u or chord.u > u_end
+                    or chord.v + greater(chord.dv, 0) < grid.v
+                    or chord.v + lesser(chord.dv, 0) > v_end
+                ):
+                    t = 150 * t / (4 + chord.u * chord.u + chord.v * chord.v)
+                else:
+                    t *= per_length * per_length
+                nodes = 1 if t < 1 else 1 + <Py_ssize_t>lesser(sqrt(t), 1e5)
+                share, part = 1.0 / nodes, 0
+                for k in range(nodes):
+                    t = (k + 0.5) * share
+                    part += density_at(&grid, chord.u + t * chord.du, chord.v + t * chord.dv)
+                total += part * share * chord.dm
+            out[row] = log(total / span) if total > 0 else -INFINITY
+    return result
+
+
+cdef inline Py_ssize_t tides_at(
+    double m, const double* mass, const double* log_lambda, Py_ssize_t branches,
+    const Py_ssize_t* first, const Py_ssize_t* last, Py_ssize_t* cursor, double* tides,
+) noexcept nogil:
+    """Lambda of every stable star of mass m; returns how many there are."""
+    cdef Py_ssize_t b, i, count = 0
+    for b in range(branches):
+        if mass[first[b]] < m <= mass[last[b]]:
+            i = cursor[b]
+            while mass[i] >= m:
+                i -= 1
+            while mass[i + 1] < m:
+                i += 1
+            cursor[b] = i
+            tides[count] = exp(
+                log_lambda[i]
+                + (log_lambda[i + 1] - log_lambda[i]) * (m - mass[i]) / (mass[i + 1] - mass[i])
+            )
+            count += 1
+    return count
+
+
+cdef inline double next_cut(
+    double start, double end, double edge, double t, double cut
+) noexcept nogil:
+    """`cut`, or if earlier the place after t where a mass going from start to end meets edge."""
+    cdef double meeting
+    if (edge - start) * (edge - end) < 0:
+        meeting = (edge - start) / (end - start)
+        if t < meeting < cut:
+            return meeting
+    return cut
+
+
+cdef inline double trilinear(
+    const float* values, const Py_ssize_t* shape, double x, double y, double z
+) noexcept nogil:
+    cdef Py_ssize_t i = min(<Py_ssize_t>x, shape[0] - 2), j = <Py_ssize_t>y
+    cdef Py_ssize_t k = min(<Py_ssize_t>z, shape[2] - 2), side
+    cdef const float* cell
+    cdef double low, high
+    cdef double[2] faces
+    for side in range(2):
+        cell = values + ((i + side) * shape[1] + j) * shape[2] + k
+        low = cell[0] + (z - k) * (cell[1] - cell[0])
+        high = cell[shape[2]] + (z - k) * (cell[shape[2] + 1] - cell[shape[2]])
+        faces[side] = low + (y - j) * (high - low)
+    return faces[0] + (x - i) * (faces[1] - faces[0])
+
+
+def merger_integral(
+    const double[:, ::1] mass, const double[:, ::1] log_lambda, const int[:, ::1] branch,
+    const double[:, ::1] binaries, const float[:, :, ::1] values, const double[::1] layout,
+):
+    """The integral over mass ratio of a merger's likelihood, averaged over twins.
+
+    A row of `binaries` is (m1, m2, c1, c2), with Lambda-tilde = c1 Lambda1 + c2 Lambda2; the rows
+    are evenly spaced in q, over the same range as the first axis of `values`. Its other axes are
+    Lambda-tilde and c1 Lambda1 / Lambda-tilde (0 to 1). `layout` is the range of q, the first
+    Lambda-tilde, its step, and the tail's height and scale.
+    """
+    result = np.empty(mass.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t[:, ::1] indices = np.empty((4, mass.shape[1]), dtype=np.intp)
+    cdef double[:, ::1] tides = np.empty((2, mass.shape[1]))
+    cdef Py_ssize_t* first = &indices[0, 0]
+    cdef Py_ssize_t* last = &indices[1, 0]
+    cdef Py_ssize_t cells = binaries.shape[0] - 1, row, cell, branches, b, star, i, j
+    cdef Py_ssize_t[2] stars
+    cdef double[4] binary
+    cdef const double* start
+    cdef const double* m
+    cdef double total, t, cut, middle, part, heavier, tilde, y, spread
+    cdef double per_step = 1 / layout[2], per_scale = 1 / layout[4]
+    cdef double nodes_per_cell = (values.shape[0] - 1.0) / cells
+    with nogil:
+        for row in range(mass.shape[0]):
+            m = &mass[row, 0]
+            branches = find_branches(m, &branch[row, 0], mass.shape[1], first, last)
+            for b in range(branches):
+                indices[2, b] = indices[3, b] = (first[b] + last[b]) // 2
+            total = 0
+            for cell in range(cells):
+                start, t = &binaries[cell, 0], 0
+                while t < 1:  # a cell is cut wherever either star leaves or joins a branch
+                    cut = 1
+                    for b in range(branches):
+                        for star in range(2):
+                            cut = next_cut(start[star], start[4 + star], m[first[b]], t, cut)
+                            cut = next_cut(start[star], start[4 + star], m[last[b]], t, cut)
+                    middle = 0.5 * (t + cut)
+                    for i in range(4):
+                        binary[i] = start[i] + middle * (start[4 + i] - start[i])
+                    for star in range(2):
+                        stars[star] = tides_at(
+                            binary[star], m, &log_lambda[row, 0], branches, first, last,
+                            &indices[2 + star, 0], &tides[star, 0],
+                        )
+                    part = 0
+                    for i in range(stars[0]):
+                        for j in range(stars[1]):
+                            heavier = binary[2] * tides[0, i]
+                            tilde = heavier + binary[3] * tides[1, j]
+                            spread = 1 + tilde * per_scale * tilde * per_scale
+                            part += layout[3] / (spread * spread)
+                            y = (tilde - layout[1]) * per_step
+                            if 0 <= y < values.shape[1] - 1 and tilde > 0:
+                                part += trilinear(
+                                    &values[0, 0, 0], values.shape,
+                                    (cell + middle) * nodes_per_cell, y,
+                                    heavier / tilde * (values.shape[2] - 1),
+                                )
+                    if part > 0:
+                        total += part * (cut - t) / (stars[0] * stars[1])
+                    t = cut
+            out[row] = total * layout[0] / cells
+    return result
+
+
+def pqcd_share(
+    const double[::1] eps, const double[::1] pressure, const double[::1] n,
+    double mu_high, const double[::1] p_high, const double[::1] n_high,
+):
+    """The share of the scales that a stable, causal EOS can reach from each low point.
+
+    p_high and n_high are at evenly weighted scales, and linear between them.
+    """
+    result = np.zeros(eps.shape[0])
+    cdef double[::1] out = result
+    cdef Py_ssize_t row, i, test, cells = p_high.shape[0] - 1
+    cdef double mu, gap, least_n, least_p, most_p_per_n, low, high, total
+    cdef double[3] before, after
+    with nogil:
+        for row in range(eps.shape[0]):
+            mu = (eps[row] + pressure[row]) / n[row]
+            if not 0 < mu < mu_high:
+                continue
+            gap = 0.5 * (mu_high * mu_high - mu * mu)
+            least_n, least_p = n[row] * mu_high / mu, pressure[row] + n[row] * gap / mu
+            most_p_per_n = gap / mu_high
+            total = 0
+            for i in range(cells + 1):
+                after[0] = n_high[i] - least_n
+                after[1] = p_high[i] - least_p
+                after[2] = n_high[i] * most_p_per_n - (p_high[i] - pressure[row])
+                if i:
+                    low, high = 0, 1
+                    for test in range(3):
+                        if before[test] <= 0 and after[test] <= 0:
+                            high = 0
+                        elif before[test] <= 0:
+                            low = greater(low, before[test] / (before[test] - after[test]))
+                        elif after[test] <= 0:
+                            high = lesser(high, before[test] / (before[test] - after[test]))
+                    total += greater(high - low, 0)
+                for test in range(3):
+                    before[test] = after[test]
+            out[row] = total / cells
+    return result

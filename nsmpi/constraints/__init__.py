@@ -1,0 +1,1 @@
+"""Likelihoods: one small class for each kind of measurement, listed in `catalogue`."""

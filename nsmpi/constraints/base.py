@@ -1,0 +1,56 @@
+"""The interface of every constraint."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from nsmpi.arrays import Floats
+from nsmpi.settings import FileSettings, as_table
+
+if TYPE_CHECKING:
+    from nsmpi.batch import Batch
+    from nsmpi.solver import Solver
+    from nsmpi.study.priors import Priors
+
+_DESIGNATION = re.compile(r"(?<![A-Z])(J\d{4}|GW\d{6})(?!\d)")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Constraint(FileSettings):
+    """One factor of a likelihood. Its fields are the keys of its table in a study file."""
+
+    type: ClassVar[str]
+
+    name: str
+    source: str | None = None  # the object measured
+    reference: str | None = None
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        """One value for each EOS; -inf rules it out."""
+        raise NotImplementedError
+
+    def check(self, solver: "Solver", priors: "Priors") -> None:
+        """Raises InputError if the constraint can have no effect, or no meaning, in a study."""
+
+    def mass_radius_density(self, mass_grid: Floats, radius_grid: Floats) -> Floats | None:
+        """The measurement's density as (mass, radius), if it has one."""
+        return None
+
+    @property
+    def measured(self) -> str | None:
+        """The object measured: `source`, or a pulsar or merger named in the name or the file."""
+        text = self.source or f"{self.name} {Path(self.input_file or '').name}"
+        found = _DESIGNATION.search(text.upper())
+        if self.source is not None:
+            plain = re.fullmatch(rf"(PSR ?)?{_DESIGNATION.pattern}([-+]\d+)?", text.upper())
+            return plain[2] if plain else text.upper()
+        return found[1] if found else None
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two constraints with the same likelihood, whatever their names and paths."""
+        labels = ("name", "source", "reference", "file")
+        table = {key: value for key, value in as_table(self).items() if key not in labels}
+        return json.dumps([self.type, table, self.checksum], sort_keys=True)

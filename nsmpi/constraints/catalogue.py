@@ -1,0 +1,61 @@
+"""Every kind of constraint, by its `type` in a study file."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.chiral_eft import ChiralEft
+from nsmpi.constraints.mass_radius import MassRadiusNormal, MassRadiusSamples, PulsarMass
+from nsmpi.constraints.merger import Merger, TidalInterval
+from nsmpi.constraints.pqcd import PerturbativeQcd
+from nsmpi.constraints.python_function import PythonFunction
+from nsmpi.constraints.quantity import Bound, Interval, Normal, Radius
+from nsmpi.settings import Table, parse_table, require, require_known
+
+_CLASSES: tuple[type[Constraint], ...] = (
+    Radius,
+    MassRadiusNormal,
+    MassRadiusSamples,
+    PulsarMass,
+    Merger,
+    TidalInterval,
+    Normal,
+    Interval,
+    Bound,
+    ChiralEft,
+    PerturbativeQcd,
+    PythonFunction,
+)
+TYPES = {kind.type: kind for kind in _CLASSES}
+
+
+def parse_constraint(name: str, table: Table) -> Constraint:
+    """A constraint from its table in a study file; its data file is not read yet."""
+    require(isinstance(table, dict), "must be a table of keys")
+    require("type" in table, f"type is missing (known: {', '.join(TYPES)})")
+    require_known("type", table["type"], TYPES)
+    keys = {key: value for key, value in table.items() if key != "type"}
+    return parse_table(TYPES[table["type"]], keys, name=name)
+
+
+def refuse_duplicates(constraints: Sequence[Constraint]) -> None:
+    """Two likelihoods from the same data would count it twice."""
+    for first, second in combinations(constraints, 2):
+        both = f"{first.name} and {second.name}"
+        require(first.name != second.name, f"{first.name} is listed twice")
+        same_samples = (
+            isinstance(first, MassRadiusSamples | Merger)
+            and isinstance(second, MassRadiusSamples | Merger)
+            and (first.checksum, first.dataset) == (second.checksum, second.dataset)
+        )
+        # Forecasts give several stars the same figures: different sources make that plain.
+        told_apart = None not in (first.source, second.source) and first.source != second.source
+        require(
+            not same_samples and (told_apart or first.fingerprint != second.fingerprint),
+            f"{both} hold the same data, which would count twice",
+        )
+        require(
+            first.measured is None or first.measured != second.measured,
+            f"{both} both measure {first.measured}, which would count twice; "
+            "if they are independent, give one of them another source",
+        )

@@ -1,0 +1,117 @@
+"""A band of pressure in beta equilibrium from chiral effective field theory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.constraints.array_files import open_table
+from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.sample_columns import ColumnChoice, Role, assign_columns, require_roles
+from nsmpi.settings import Arrays, require, require_range, text_array
+
+if TYPE_CHECKING:
+    from nsmpi.batch import Batch
+
+SATURATION = 0.16  # fm^-3
+# (K, gamma) of the lower and upper edge, P = K (n / 0.16)^gamma MeV/fm^3, as fitted in NEoST.
+BANDS = {
+    "hebeler2013": ((1.676, 2.486), (2.814, 2.571)),
+    "keller2023": ((2.207, 2.361), (3.056, 2.814)),
+}
+FITTED_RANGE = (0.58 * SATURATION, 1.1 * SATURATION)
+STEEPNESS = 6.0  # of ln L, for each width of the band outside it
+_NODE_SPACING = 0.005  # fm^-3
+_ROLES = (
+    Role("n", ("n", "nb", "n_fm3", "nb_fm3", "density"), (0.01, 0.5)),
+    Role("low", ("low", "p_low", "p_min", "lower", "pressure_low"), (0.005, 200)),
+    Role("high", ("high", "p_high", "p_max", "upper", "pressure_high"), (0.005, 200)),
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ChiralEft(Constraint):
+    type = "chiral_eft"
+
+    band: Literal["hebeler2013", "keller2023"] | None = None
+    file: str | None = None
+    columns: ColumnChoice = None
+    n_range: tuple[float, float] | None = None  # fm^-3
+    edge: Literal["soft", "hard"] = "soft"
+
+    def __post_init__(self) -> None:
+        require(
+            (self.band is None) != (self.file is None),
+            f"give either band ({', '.join(BANDS)}) or file",
+        )
+        if self.band:
+            require(self.columns is None, "columns has no effect without file")
+            self._range_within(*FITTED_RANGE)
+
+    @property
+    def measured(self) -> str:
+        return super().measured or "chiral EFT"
+
+    def _range_within(self, first: float, last: float) -> tuple[float, float]:
+        low, high = self.n_range or (first, last)
+        require_range("n_range", (low, high))
+        require(
+            first - 1e-9 <= low and high <= last + 1e-9,
+            f"n_range must lie within the band's {first:.4g} to {last:.4g} fm^-3",
+        )
+        return low, high
+
+    def read(self, path: Path) -> Arrays:
+        table = open_table(path, None)
+        found = assign_columns(table, self.columns, _ROLES)
+        if table.names is None and self.columns is None and table.width == 3:
+            found = {"n": 0, "low": 1, "high": 2}
+        require_roles(table, found, _ROLES)
+        rows = table.read([found[role.name] for role in _ROLES], missing=True)
+        rows = rows[~np.isnan(rows[:, 1:]).all(axis=1)]  # a band may end before its neighbours
+        rows = rows[np.argsort(rows[:, 0])]
+        n, low, high = rows.T
+        require(not np.isnan(rows).any(), f"{path}: a row lacks its density or one of its edges")
+        require(
+            len(n) > 1 and np.all(np.diff(n) > 0), f"{path} needs distinct densities, two or more"
+        )
+        require(
+            n[0] > 0 and n[-1] <= 0.5,
+            f"{path}: n runs from {n[0]:g} to {n[-1]:g}; it must be in fm^-3, up to 0.5",
+        )
+        require(np.all(low < high), f"{path}: low must be below high; are the columns swapped?")
+        # Any chiral band lies well within a factor of ten of this one.
+        typical = 2.2 * (n / SATURATION) ** 2.5
+        require(
+            low.min() > 0 and 0.1 < np.median(high / typical) < 10,
+            f"{path}: the edges must be positive pressures in MeV/fm^3, about 2 at n = 0.16",
+        )
+        first, last = self._range_within(n[0], n[-1])
+        return {"band": rows, "notes": text_array(f"band used from {first:g} to {last:g} fm^-3")}
+
+    @cached_property
+    def _nodes(self) -> tuple[Floats, Floats, Floats]:
+        """Densities, and the two edges there: the middles of even cells, or a hard band's ends."""
+        known = FITTED_RANGE if self.band else self.data["band"][[0, -1], 0]
+        first, last = self._range_within(*known)
+        n = np.linspace(first, last, max(round((last - first) / _NODE_SPACING), 8) + 1)
+        if self.edge == "soft":
+            n = 0.5 * (n[1:] + n[:-1])
+        if self.band:
+            low, high = (K * (n / SATURATION) ** gamma for K, gamma in BANDS[self.band])
+        else:
+            log_n, *log_edges = np.log(self.data["band"].T)
+            low, high = (np.exp(np.interp(np.log(n), log_n, edge)) for edge in log_edges)
+        return n, low, high
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        n, low, high = self._nodes
+        pressure = batch.matter(n=n).pressure
+        outside = np.maximum(np.abs(pressure - 0.5 * (low + high)) / (high - low) - 0.5, 0)
+        excess = outside.mean(axis=1)  # NaN if the EOS ends within the band
+        if self.edge == "hard":
+            return np.where(excess == 0, 0.0, -np.inf)
+        return np.fmax(-STEEPNESS * excess, -np.inf)

@@ -1,0 +1,162 @@
+"""Measurements of one star whose mass is uncertain."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from nsmpi.arrays import Floats, Ints
+from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.frame import in_frame, normal_frame
+from nsmpi.constraints.quantity import MASS_RANGE, RADIUS_RANGE, require_star
+from nsmpi.constraints.sample_columns import ColumnChoice, Role, read_samples
+from nsmpi.constraints.smoothing import Samples
+from nsmpi.kernels import curve_likelihood
+from nsmpi.settings import Arrays, require, require_normal, require_within, text_array
+
+if TYPE_CHECKING:
+    from nsmpi.batch import Batch
+
+_CURVE_START = 0.5  # the batch's own lowest mass: constraints that keep to it share one curve
+_ROLES = (
+    Role("M", ("m", "mass", "m_msun", "mass_msun", "m_sun", "masses"), MASS_RANGE, "solar masses"),
+    Role("R", ("r", "radius", "r_km", "radius_km", "r_eq", "radii"), RADIUS_RANGE, "km"),
+)
+
+
+def _curve(batch: "Batch", lowest_mass: float) -> tuple[Floats, Floats, Ints]:
+    curves = batch.curves() if lowest_mass >= _CURVE_START else batch.curves(128, lowest_mass)
+    return curves.mass, curves.radius, curves.branch
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class StarConstraint(Constraint):
+    """Averaged over the star's mass, whose prior is flat along all stable branches."""
+
+    lowest_mass: float | None = None
+
+    def _choose_lowest(self, q001: float, q01: float, q99: float) -> float:
+        """The prior's lower end, from three quantiles of the measured mass."""
+        if self.lowest_mass is None:
+            return 1.0 if q01 >= 1.0 else max(math.floor(10 * q001) / 10, MASS_RANGE[0])
+        require_within("lowest_mass", self.lowest_mass, *MASS_RANGE, "solar masses")
+        require(self.lowest_mass < q99, f"lowest_mass is above the measured mass (< {q99:.3g})")
+        return self.lowest_mass
+
+    def _lowest_for_normal(self, mass: tuple[float, float]) -> float:
+        return self._choose_lowest(*map(NormalDist(*mass).inv_cdf, (0.001, 0.01, 0.99)))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PulsarMass(StarConstraint):
+    type = "pulsar_mass"
+
+    mass: tuple[float, float]  # mean, sd
+
+    def __post_init__(self) -> None:
+        require_star(self.mass[0])
+        require_normal("mass", self.mass)
+        object.__setattr__(self, "lowest_mass", self._lowest_for_normal(self.mass))
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        assert self.lowest_mass is not None
+        mass, _, branch = _curve(batch, self.lowest_mass)
+        ends, branch = curve_likelihood.branch_ends(mass, branch)
+        frame = np.array([self.mass[0], 0, 1 / self.mass[1], 0, 0])  # blind to the radius
+        mean = curve_likelihood.normal_mean(ends, ends, branch, frame, self.lowest_mass)
+        return mean - math.log(math.sqrt(2 * math.pi) * self.mass[1])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MassRadiusNormal(StarConstraint):
+    type = "mass_radius_normal"
+
+    mass: tuple[float, float]  # mean, sd
+    radius: tuple[float, float]
+    correlation: float = 0.0
+    method: Literal["marginalise", "maximise"] = "marginalise"
+
+    def __post_init__(self) -> None:
+        require_star(self.mass[0], self.radius[0])
+        require_normal("mass", self.mass)
+        require_normal("radius", self.radius)
+        require(abs(self.correlation) < 1, "correlation must lie between -1 and 1")
+        if self.method == "maximise":
+            require(self.lowest_mass is None, 'lowest_mass has no effect with method = "maximise"')
+        else:
+            object.__setattr__(self, "lowest_mass", self._lowest_for_normal(self.mass))
+
+    @cached_property
+    def _frame(self) -> Floats:
+        return normal_frame(self.mass, self.radius, self.correlation)
+
+    @property
+    def _height(self) -> float:
+        return float(self._frame[2] * self._frame[4] / (2 * math.pi))
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        if self.lowest_mass is None:
+            curve = _curve(batch, max(self.mass[0] - 5 * self.mass[1], MASS_RANGE[0]))
+            return curve_likelihood.normal_peak(*curve, self._frame[None])
+        curve = _curve(batch, self.lowest_mass)
+        mean = curve_likelihood.normal_mean(*curve, self._frame, self.lowest_mass)
+        return mean + math.log(self._height)
+
+    def mass_radius_density(self, mass_grid: Floats, radius_grid: Floats) -> Floats:
+        u, v = in_frame(self._frame, mass_grid[:, None], radius_grid[None, :])
+        return self._height * np.exp(-0.5 * (u**2 + v**2))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MassRadiusSamples(StarConstraint):
+    type = "mass_radius_samples"
+
+    file: str
+    columns: ColumnChoice = None
+    dataset: str | None = None
+
+    def read(self, path: Path) -> Arrays:
+        table = read_samples(path, self.dataset, self.columns, _ROLES, bare=True)
+        samples = Samples.merged(table.values, table.weights)
+        mean, covariance = samples.mean(), samples.covariance()
+        sd = np.sqrt(np.diag(covariance))
+        require(
+            np.all(sd > 1e-6) and abs(covariance[0, 1]) < 0.9999 * sd.prod(),
+            f"{path}: the samples lie on a line, so they have no density in mass and radius",
+        )
+        frame = normal_frame((mean[0], sd[0]), (mean[1], sd[1]), covariance[0, 1] / sd.prod())
+        lowest = self._choose_lowest(*samples.quantiles(0, (0.001, 0.01, 0.99)))
+        # Drawing the samples in before smoothing keeps their covariance what it was.
+        shrink = 1 / math.sqrt(1 + samples.bandwidth() ** 2)
+        bandwidth = samples.bandwidth() * shrink
+        points = shrink * np.column_stack(in_frame(frame, *samples.points.T))
+        step = bandwidth / 5
+        axes = [
+            np.arange(max(x.min(), -12) - 5 * bandwidth, min(x.max(), 12) + 5 * bandwidth, step)
+            for x in points.T
+        ]
+        density = Samples(points, samples.weights).smoothed(axes, (bandwidth, bandwidth))
+        note = f"{table.note}; mass prior from {lowest:g} solar masses"
+        return {
+            "frame": frame,
+            "density": density.astype(np.float32),
+            "layout": np.array([axes[0][0], axes[1][0], step, bandwidth, lowest]),
+            "notes": text_array(note),
+        }
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        frame, density, layout = (self.data[key] for key in ("frame", "density", "layout"))
+        bandwidth, lowest = layout[3:]
+        curve = _curve(batch, lowest)
+        mean = curve_likelihood.sample_mean(*curve, frame, lowest, density, layout, bandwidth)
+        return mean + math.log(frame[2] * frame[4])
+
+    def mass_radius_density(self, mass_grid: Floats, radius_grid: Floats) -> Floats:
+        frame, density, layout = (self.data[key] for key in ("frame", "density", "layout"))
+        u, v = in_frame(frame, mass_grid[:, None], radius_grid[None, :])
+        values = curve_likelihood.sample_density(u.flatten(), v.flatten(), density, layout)
+        return values.reshape(v.shape) * float(frame[2] * frame[4])

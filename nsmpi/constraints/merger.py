@@ -1,0 +1,217 @@
+"""Tidal deformabilities from a binary neutron-star merger."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.columns import plain_name
+from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.quantity import MASS_RANGE, SkewedNormal
+from nsmpi.constraints.sample_columns import ColumnChoice, Role, read_samples
+from nsmpi.constraints.smoothing import Samples
+from nsmpi.kernels import curve_likelihood
+from nsmpi.settings import Arrays, require, require_range, require_within, text_array
+
+if TYPE_CHECKING:
+    from nsmpi.batch import Batch
+
+
+def _mass_role(star: int) -> Role:
+    forms = "m{}_source_frame_Msun mass_{}_source m{}_source m{}_source_frame "
+    forms += "m{}_detector_frame_Msun m{}_detector_frame m{}_detector m{}_det mass_{} m{}"
+    return Role(
+        f"m{star}", tuple(forms.replace("{}", str(star)).split()), MASS_RANGE, "solar masses"
+    )
+
+
+_ROLES = (
+    _mass_role(1),
+    _mass_role(2),
+    Role("Lambda1", ("lambda1",), (5.0, 20_000.0)),
+    Role("Lambda2", ("lambda2",), (5.0, 20_000.0)),
+)
+_LOWEST_RATIO = 0.2
+
+
+def tidal_weights(q: Floats) -> tuple[Floats, Floats]:
+    """c1 and c2 of Lambda-tilde = c1 Lambda1 + c2 Lambda2, for q = m2 / m1."""
+    scale = 16 / 13 / (1 + q) ** 5
+    return scale * (1 + 12 * q), scale * (12 + q) * q**4
+
+
+def _binaries(chirp_masses: Floats, q: Floats) -> Floats:
+    """(m1, m2, c1, c2) for each chirp mass and mass ratio."""
+    m1 = chirp_masses[:, None] * (1 + q) ** 0.2 / q**0.6
+    return np.stack(np.broadcast_arrays(m1, m1 * q, *tidal_weights(q)), axis=-1)
+
+
+def _tabulate(
+    likelihood: Floats, binaries: Floats, q: Floats, tilde: Floats, scale: float
+) -> Arrays:
+    tail = curve_likelihood.TAIL_SHARE * likelihood.max()
+    return {
+        "likelihood": np.ascontiguousarray(likelihood, dtype=np.float32),
+        "binaries": binaries,
+        "layout": np.array([q[-1] - q[0], tilde[0], tilde[1] - tilde[0], tail, scale]),
+    }
+
+
+def _integrate(batch: "Batch", table: Arrays) -> Floats:
+    lightest = table["binaries"][..., 1].min()
+    curves = batch.curves() if lightest >= 0.5 else batch.curves(128, max(lightest, MASS_RANGE[0]))
+    along = (curves.mass, curves.log_lambda, curves.branch)
+    shares = (1.0,) if len(table["binaries"]) == 1 else (1 / 6, 2 / 3, 1 / 6)  # Gauss-Hermite
+    total = np.zeros(len(batch))
+    for share, binaries in zip(shares, table["binaries"], strict=True):
+        total += share * curve_likelihood.merger_integral(
+            *along, binaries, table["likelihood"], table["layout"]
+        )
+    with np.errstate(divide="ignore"):
+        return np.log(total)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Merger(Constraint):
+    """Posterior samples of two masses and two tidal deformabilities."""
+
+    type = "merger"
+
+    file: str
+    columns: ColumnChoice = None
+    dataset: str | None = None
+    frame: Literal["source", "detector"] | None = None
+    redshift: float | None = None
+    lambda_prior: Literal["independent", "common_eos"] | None = None
+
+    def __post_init__(self) -> None:
+        require_within("redshift", self.redshift or 0, 0, 2)
+
+    def read(self, path: Path) -> Arrays:
+        table = read_samples(path, self.dataset, self.columns, _ROLES)
+        heavier_first = table.values[:, :1] >= table.values[:, 1:2]
+        values = np.where(heavier_first, table.values, table.values[:, [1, 0, 3, 2]])
+        samples = Samples.merged(values, table.weights)
+        m1, m2, lambda1, lambda2 = samples.points.T
+        require(np.all(m2 > 0) and np.all(lambda1 + lambda2 > 0), f"{path}: a row is all zeros")
+        chirp = (m1 * m2) ** 0.6 / (m1 + m2) ** 0.2 / (1 + self._redshift(table.headings[:2]))
+        mean = samples.weights @ chirp
+        spread = math.sqrt(samples.weights @ (chirp - mean) ** 2)
+        require(
+            spread < 0.05 * mean,
+            f"{path}: the chirp mass is {mean:.3f} +- {spread:.3f}; these are not one merger's masses",
+        )
+        offsets = np.array([0.0] if spread < 0.003 * mean else [-1.0, 0.0, 1.0])
+        # Only a prior that ties both stars to one EOS makes the lighter star always the softer.
+        tied = samples.weights @ (lambda2 >= lambda1) > 0.95
+        prior = self.lambda_prior or ("common_eos" if tied else "independent")
+        data = _smooth(samples, prior, mean + math.sqrt(3) * spread * offsets)
+        note = f'{table.note}; chirp mass {mean:.4f} in the source frame; lambda_prior = "{prior}"'
+        return data | {"notes": text_array(note)}
+
+    def _redshift(self, headings: tuple[str, ...]) -> float:
+        shown = {
+            "source" if "source" in name else "detector" if "det" in name else None
+            for name in map(plain_name, headings)
+        }
+        require(len(shown) == 1, f"{' and '.join(headings)} are not in the same frame")
+        headed = shown.pop()
+        require(
+            headed is None or self.frame in (None, headed),
+            f'frame = "{self.frame}", but the column {headings[0]} is in the {headed} frame',
+        )
+        frame = headed or self.frame or (None if self.redshift is None else "detector")
+        require(frame, 'the header shows no frame: set frame = "source", or give the redshift')
+        if frame == "source":
+            require(self.redshift is None, "redshift has no effect on source-frame masses")
+            return 0.0
+        require(
+            self.redshift is not None,
+            "the masses are in the detector frame: give the redshift (0.0099 for GW170817)",
+        )
+        return self.redshift or 0.0
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        return _integrate(batch, self.data)
+
+
+def _smooth(samples: Samples, prior: str, chirp_masses: Floats) -> Arrays:
+    """Smoothed posterior over smoothed prior, in (q, Lambda-tilde, star 1's share of it).
+
+    The hard edges bound a box in these coordinates. Both smoothings lose the same part of the
+    kernel beyond an edge, so their ratio has no dip there.
+    """
+    from scipy.special import ndtr
+
+    m1, m2, lambda1, lambda2 = samples.points.T
+    c1, c2 = tidal_weights(m2 / m1)
+    tilde = c1 * lambda1 + c2 * lambda2
+    points = np.column_stack([m2 / m1, tilde, c1 * lambda1 / tilde])
+    independent = prior == "independent"
+    box = Samples(points if independent else points[:, :2], samples.weights)
+    mean, sd = box.mean(), np.sqrt(np.diag(box.covariance()))
+    require(np.all(sd > 1e-4), "the mass ratio or a tidal deformability is the same in all samples")
+    widths = box.bandwidth() * sd
+    low = np.maximum(box.points.min(axis=0), mean - 12 * sd) - 4 * widths
+    high = np.minimum(box.points.max(axis=0), mean + 12 * sd) + 5 * widths
+    ends = [(max(low[0], _LOWEST_RATIO), min(high[0], 1)), (max(low[1], 0), high[1]), (0, 1)]
+    axes = [
+        np.linspace(start, end, min(math.ceil(4 * (end - start) / width), 600) + 1)
+        for (start, end), width in zip(ends, widths, strict=False)
+    ]
+    widths = np.maximum(widths, [2 * (axis[1] - axis[0]) for axis in axes])
+    z = axes[1] / widths[1]
+    inside_q = ndtr((1 - axes[0]) / widths[0])[:, None, None]
+    if independent:
+        # Flat in Lambda1 and Lambda2 is Lambda-tilde / (c1 c2) here.
+        posterior = Samples(box.points, box.weights * c1 * c2).smoothed(axes, list(widths))
+        ramp = widths[1] * (z * ndtr(z) + np.exp(-0.5 * z**2) / math.sqrt(2 * math.pi))
+        inside_share = ndtr(axes[2] / widths[2]) - ndtr((axes[2] - 1) / widths[2])
+        likelihood = posterior / (inside_q * ramp[:, None] * inside_share)
+    else:
+        # Flat in the mean Lambda, which at a given q is nearly proportional to Lambda-tilde.
+        weights = box.weights * 2 * tilde / (lambda1 + lambda2)
+        posterior = Samples(box.points, weights).smoothed(axes, list(widths))
+        likelihood = np.repeat(posterior[..., None] / (inside_q * ndtr(z)[:, None]), 2, axis=2)
+    q = np.linspace(*ends[0], math.ceil((ends[0][1] - ends[0][0]) / widths[0]) + 1)
+    return _tabulate(likelihood, _binaries(chirp_masses, q), q, axes[1], mean[1])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TidalInterval(Constraint):
+    """A merger's published Lambda-tilde, averaged over a flat range of mass ratio."""
+
+    type = "tidal_interval"
+
+    chirp_mass: float  # source frame
+    mass_ratio: tuple[float, float]
+    median: float
+    interval: tuple[float, float]
+    level: float
+
+    def __post_init__(self) -> None:
+        require_within("chirp_mass", self.chirp_mass, 0.5, 2.5, "solar masses")
+        require_range("mass_ratio", self.mass_ratio)
+        for ratio in self.mass_ratio:
+            require_within("mass_ratio", ratio, _LOWEST_RATIO, 1)
+        require_within("median", self.median, 1, 20_000)
+        SkewedNormal(self.median, self.interval, self.level)
+
+    @cached_property
+    def _table(self) -> Arrays:
+        shape = SkewedNormal(self.median, self.interval, self.level)
+        tilde = np.linspace(
+            max(shape.at_score(-6), 0), min(shape.at_score(6), 20 * self.median), 2000
+        )
+        q = np.linspace(*self.mass_ratio, 13)
+        density = np.exp(shape.log_density(tilde)) / (q[-1] - q[0])
+        likelihood = np.broadcast_to(density[:, None], (2, len(tilde), 2))
+        binaries = _binaries(np.array([self.chirp_mass]), q)
+        return _tabulate(likelihood, binaries, q, tilde, self.median)
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        return _integrate(batch, self._table)

@@ -1,0 +1,68 @@
+"""Can the EOS still reach perturbative QCD? Komoltsev & Kurkela, arXiv:2111.05350."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.constraints.base import Constraint
+from nsmpi.kernels import curve_likelihood
+from nsmpi.settings import require_within
+
+if TYPE_CHECKING:
+    from nsmpi.batch import Batch
+
+MU_HIGH = 2600.0  # MeV
+_PER_FM3 = 1000 / 1.9732705**3  # 1 GeV^3
+
+
+def pqcd_state(scale: Floats) -> tuple[Floats, Floats]:
+    """Pressure (MeV/fm^3) and baryon density (fm^-3) at MU_HIGH, for renormalisation scales X.
+
+    The N2LO series with the soft N3LO term, as in Gorda et al., arXiv:2204.11877.
+    """
+    step = 1e-30  # a complex step gives n = dp/dmu to rounding
+    mu, y = MU_HIGH / 1000 + 1j * step, 2 * scale
+    log = np.log(0.777632 * mu**2 * y**2)
+    s = 4 * np.pi / (9 * log) * (1 - 64 * np.log(log) / (81 * log))
+    series = 1 - 0.637 * s - s**2 * (0.875 + 0.304 * np.log(s) + 0.912 * np.log(y))
+    pressure = _PER_FM3 * mu**4 / (108 * np.pi**2) * (series + 0.484816 * s**3)
+    return 1000 * pressure.real, pressure.imag / step
+
+
+@cache
+def _high_points() -> tuple[Floats, Floats]:
+    return pqcd_state(np.geomspace(0.5, 2, 65))
+
+
+def passing_share(eps: Floats, pressure: Floats, n: Floats) -> Floats:
+    """The share of X, log-uniform on [1/2, 2], for which a stable and causal join exists."""
+    low = map(np.ascontiguousarray, (eps, pressure, n))
+    return curve_likelihood.pqcd_share(next(low), next(low), next(low), MU_HIGH, *_high_points())
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PerturbativeQcd(Constraint):
+    type = "pqcd"
+
+    density: float | None = None  # fm^-3; by default the centre of the heaviest star
+
+    def __post_init__(self) -> None:
+        if self.density is not None:
+            require_within("density", self.density, 0.32, 3.2, "fm^-3")
+
+    @property
+    def measured(self) -> str:
+        return super().measured or "perturbative QCD"
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        point = [batch[name] for name in ("eps_c_TOV", "P_c_TOV", "n_c_TOV")]
+        if self.density is not None:
+            matter = batch.matter(n=np.array([self.density]))
+            reached = np.isfinite(matter.pressure[:, 0])
+            there = (matter.eps, matter.pressure, matter.n)
+            point = [np.where(reached, a[:, 0], b) for a, b in zip(there, point, strict=True)]
+        with np.errstate(divide="ignore"):
+            return np.log(passing_share(*point))

@@ -1,0 +1,49 @@
+"""The user's own likelihood."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.constraints.base import Constraint
+from nsmpi.errors import InputError
+from nsmpi.settings import Arrays
+from nsmpi.user_code import UserFunction, read_source
+
+if TYPE_CHECKING:
+    from nsmpi.batch import Batch
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PythonFunction(Constraint):
+    type = "python"
+
+    file: str
+    function: str = "log_likelihood"
+    options: dict[str, Any] = field(default_factory=dict)  # passed as keywords
+
+    def read(self, path: Path) -> Arrays:
+        return read_source(path, self.function)
+
+    @cached_property
+    def _function(self) -> UserFunction:
+        return UserFunction.from_data(self.data, self.function, self.options)
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        returned = np.asarray(self._function(batch))
+        called = f"{self.function} in {self.file}"
+        if returned.shape != (len(batch),) or returned.dtype.kind not in "fiu":
+            raise InputError(
+                f"{called} must return one log-likelihood for each of {len(batch)} EOSs, "
+                f"not {returned.dtype} of shape {returned.shape}"
+            )
+        faults = np.flatnonzero(~(returned < np.inf))
+        if len(faults):
+            row = faults[0]
+            pairs = zip(batch.solver.model.parameters, batch.theta[row].tolist(), strict=True)
+            at = " ".join(f"{name}={value!r}" for name, value in pairs)
+            raise InputError(f"{called} returned {'inf' if returned[row] > 0 else 'NaN'} at {at}")
+        return returned.astype(np.float64)

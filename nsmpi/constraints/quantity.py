@@ -1,0 +1,212 @@
+"""Constraints on one number: a parameter, or a quantity of the EOS or of a star."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.constraints.base import Constraint
+from nsmpi.quantities import at_mass, canonical, split_mass
+from nsmpi.settings import require, require_known, require_normal, require_range, require_within
+
+if TYPE_CHECKING:
+    from nsmpi.batch import Batch
+    from nsmpi.solver import Solver
+    from nsmpi.study.priors import Priors
+
+_LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
+
+
+def normal_log_density(x: Floats, mean: float, sd: float) -> Floats:
+    return -0.5 * ((x - mean) / sd) ** 2 - (math.log(sd) + _LOG_ROOT_2PI)
+
+
+@dataclass(frozen=True)
+class SkewedNormal:
+    """The shifted log-normal with a given median and central interval; a normal if it is even."""
+
+    median: float
+    interval: tuple[float, float]
+    level: float
+
+    def __post_init__(self) -> None:
+        require_range("interval", self.interval)
+        require(
+            self.interval[0] < self.median < self.interval[1],
+            f"interval gives the two ends, so it must hold the median {self.median}",
+        )
+        require(0 < self.level < 1, f"level is a probability, such as 0.9, not {self.level}")
+
+    def _shape(self) -> tuple[float, float]:
+        """(skew, scale) of x = median + scale (exp(skew z) - 1) / skew, for a unit normal z."""
+        z = NormalDist().inv_cdf(0.5 + 0.5 * self.level)
+        below, above = self.median - self.interval[0], self.interval[1] - self.median
+        skew = math.log(above / below) / z or 1e-100
+        return skew, above * skew / math.expm1(skew * z)
+
+    def at_score(self, z: float) -> float:
+        skew, scale = self._shape()
+        return self.median + scale * math.expm1(skew * z) / skew
+
+    def log_density(self, x: Floats) -> Floats:
+        skew, scale = self._shape()
+        with np.errstate(invalid="ignore", divide="ignore"):
+            stretch = np.log1p(skew * (x - self.median) / scale)
+            density = normal_log_density(stretch / skew, 0, 1) - stretch - math.log(scale)
+        return np.fmax(density, -np.inf)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ScalarConstraint(Constraint):
+    @property
+    def subject(self) -> str:
+        """The parameter or quantity."""
+        return canonical(getattr(self, "quantity"))  # noqa: B009
+
+    def log_density(self, x: Floats) -> Floats:
+        raise NotImplementedError
+
+    def log_likelihood(self, batch: "Batch") -> Floats:
+        result = np.fmax(self.log_density(batch[self.subject]), -np.inf)  # no such star: -inf
+        star = split_mass(self.subject)
+        if star and star[0] in ("R", "Lambda", "eps_c"):
+            rows = np.flatnonzero(batch["twins"] > 0)
+            if len(rows):
+                result[rows] = self._mean_over_twins(batch.take(rows), *star, result[rows])
+        return result
+
+    def _mean_over_twins(self, batch: "Batch", name: str, mass: float, single: Floats) -> Floats:
+        """Where several stable stars have this mass, the measured one may be any of them."""
+        curves = batch.curves(points=256, lowest_mass=min(0.5, mass))
+        start, end = curves.mass[:, :-1], curves.mass[:, 1:]
+        joined = curves.branch[:, :-1] == curves.branch[:, 1:]
+        row, point = np.nonzero(joined & (start <= mass) & (mass < end))
+        along = {"R": curves.radius, "Lambda": curves.log_lambda, "eps_c": curves.eps_c}[name]
+        share = (mass - start[row, point]) / (end[row, point] - start[row, point])
+        values = along[row, point] + share * (along[row, point + 1] - along[row, point])
+        total = np.full(len(batch), -np.inf)
+        np.logaddexp.at(
+            total, row, self.log_density(np.exp(values) if name == "Lambda" else values)
+        )
+        stars = np.bincount(row, minlength=len(batch))
+        return np.where(stars > 1, total - np.log(np.maximum(stars, 1)), single)
+
+    def check(self, solver: "Solver", priors: "Priors") -> None:
+        if self.subject in priors.names:
+            require(self.subject in priors.free, f"has no effect: {self.subject} is fixed")
+            return
+        probe = solver.solve(priors.transform(np.full((1, len(priors.free)), 0.5)))
+        try:
+            probe[self.subject]
+        except (KeyError, ValueError):
+            require_known("quantity", self.subject, (*priors.names, *solver.quantities))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Normal(ScalarConstraint):
+    type = "normal"
+
+    quantity: str
+    value: tuple[float, float]  # mean, sd
+
+    def __post_init__(self) -> None:
+        require_normal("value", self.value)
+
+    def log_density(self, x: Floats) -> Floats:
+        return normal_log_density(x, *self.value)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Radius(ScalarConstraint):
+    """The radius of a star whose mass is known exactly."""
+
+    type = "radius"
+
+    mass: float
+    radius: tuple[float, float]  # mean, sd
+
+    def __post_init__(self) -> None:
+        require_star(self.mass, self.radius[0])
+        require_normal("radius", self.radius)
+
+    @property
+    def subject(self) -> str:
+        return at_mass("R", self.mass)
+
+    def log_density(self, x: Floats) -> Floats:
+        return normal_log_density(x, *self.radius)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Interval(ScalarConstraint):
+    """A published median with uneven errors."""
+
+    type = "interval"
+
+    quantity: str
+    median: float
+    interval: tuple[float, float]
+    level: float
+
+    def __post_init__(self) -> None:
+        SkewedNormal(self.median, self.interval, self.level)
+
+    def log_density(self, x: Floats) -> Floats:
+        return SkewedNormal(self.median, self.interval, self.level).log_density(x)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Bound(ScalarConstraint):
+    type = "bound"
+
+    quantity: str
+    min: float | None = None
+    max: float | None = None
+    sd: float = 0.0  # of the edge's position
+
+    def __post_init__(self) -> None:
+        low, high = self._limits
+        require(math.isfinite(low) or math.isfinite(high), "has no effect without min or max")
+        require(low < high, f"min ({low}) must be below max ({high})")
+        require(0 <= self.sd < math.inf, f"sd must be 0 or more, not {self.sd}")
+
+    @property
+    def _limits(self) -> tuple[float, float]:
+        return (
+            -math.inf if self.min is None else self.min,
+            math.inf if self.max is None else self.max,
+        )
+
+    def log_density(self, x: Floats) -> Floats:
+        low, high = self._limits
+        if not self.sd:
+            return np.where((low <= x) & (x <= high), 0.0, -np.inf)
+        from scipy.special import log_ndtr
+
+        return np.asarray(log_ndtr((x - low) / self.sd) + log_ndtr((high - x) / self.sd))
+
+    def check(self, solver: "Solver", priors: "Priors") -> None:
+        super().check(solver, priors)
+        reach = {name: priors[name].bounds for name in priors.names} | {
+            "M_TOV": (solver.filters.min_M_TOV, math.inf),
+            "cs2_max": (0.0, solver.filters.max_cs2),
+        }
+        least, most = reach.get(self.subject, (-math.inf, math.inf))
+        low, high = self._limits
+        known = f"the priors and filters keep {self.subject} from {least:g} to {most:g}"
+        margin = 6 * self.sd
+        require(low + margin > least or high - margin < most, f"has no effect: {known}")
+        require(low - margin < most and high + margin > least, f"rules out every EOS: {known}")
+
+
+MASS_RANGE = (0.2, 4.0)
+RADIUS_RANGE = (4.0, 30.0)
+
+
+def require_star(mass: float, radius: float | None = None) -> None:
+    require_within("mass", mass, *MASS_RANGE, "solar masses")
+    if radius is not None:
+        require_within("radius", radius, *RADIUS_RANGE, "km")

@@ -1,0 +1,159 @@
+"""Tables of a study file as frozen dataclasses, checked strictly."""
+
+import difflib
+import hashlib
+import json
+import math
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import numpy as np
+
+from nsmpi.errors import InputError
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+Table = dict[str, Any]
+Arrays = dict[str, Any]  # of NumPy arrays; Any, so that pydantic leaves them alone
+T = TypeVar("T")
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise InputError(message)
+
+
+def require_range(key: str, pair: tuple[float, float]) -> None:
+    require(
+        -math.inf < pair[0] < pair[1] < math.inf,
+        f"{key} must be [low, high], finite and with low < high, not {list(pair)}",
+    )
+
+
+def require_normal(key: str, pair: tuple[float, float]) -> None:
+    require(
+        math.isfinite(pair[0]) and 0 < pair[1] < math.inf,
+        f"{key} must be [mean, sd], finite and with sd > 0, not {list(pair)}",
+    )
+
+
+def require_within(key: str, value: float, low: float, high: float, unit: str = "") -> None:
+    limits = f"{low:,} to {high:,} {unit}".rstrip()
+    require(low <= value <= high, f"{key} must be from {limits}, not {value}")
+
+
+def require_known(what: str, word: object, known: Collection[str]) -> None:
+    """Refuses an unknown word, with the likeliest one meant and all that are valid."""
+    if isinstance(word, str) and word in known:
+        return
+    folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(str(word)[:80].casefold(), folded, n=1)
+    hint = f"; did you mean {folded[close[0]]!r}?" if close else ""
+    raise InputError(f"unknown {what} {word!r:.80}{hint} (known: {', '.join(known) or 'none'})")
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Puts `place` in front of the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def parse_table(kind: type[T], table: object, **given: object) -> T:
+    """A dataclass from a TOML table. `given` fills the fields that the table may not set."""
+    from pydantic import ValidationError
+
+    if not isinstance(table, Mapping):
+        raise InputError(f"must be a table of keys, not {table!r:.60}")
+    keys = [f.name for f in fields(kind) if f.name not in (*given, "data")]  # type: ignore[arg-type]
+    for key in table:
+        require_known("key", key, keys)
+    text = json.dumps(_whole_numbers({**table, **given}), default=str)
+    try:
+        # Strict JSON takes lists for tuples and tables for dataclasses, but no "1" or true for 1.
+        return _adapter(kind).validate_json(text, strict=True)  # type: ignore[arg-type,no-any-return]
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    if error["type"] == "value_error":
+        raise InputError(str(error["ctx"]["error"]))
+    key = str(error["loc"][0]) if error["loc"] else "table"
+    if key not in table:
+        raise InputError(f"{key} is missing" if error["type"] == "missing" else error["msg"])
+    fault = "too few values" if error["type"] == "missing" else error["msg"]
+    fault = fault.replace("Tuple", "list").replace("Input should", "should")
+    raise InputError(f"{key} = {json.dumps(table[key], default=str):.80}: {fault}")
+
+
+@cache
+def _adapter(kind: type) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
+
+
+def _whole_numbers(value: Any) -> Any:
+    """Lets 3e5 stand for an integer."""
+    if isinstance(value, Mapping):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def as_table(settings: Any) -> Table:
+    """A dataclass as the table that `parse_table` reads, defaults included."""
+    values = {f.name: getattr(settings, f.name) for f in fields(settings) if f.name != "data"}
+    table: Table = json.loads(json.dumps({k: v for k, v in values.items() if v is not None}))
+    return table
+
+
+def text_array(text: str) -> Any:
+    return np.frombuffer(text.encode(), dtype=np.uint8)
+
+
+def array_text(array: Any) -> str:
+    return bytes(array).decode()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FileSettings:
+    """Settings that may name a file. `data` is all that is kept of it, as arrays."""
+
+    data: Arrays = field(default_factory=dict, repr=False)
+
+    @property
+    def input_file(self) -> str | None:
+        return getattr(self, "file", None)
+
+    @property
+    def checksum(self) -> str | None:
+        return array_text(self.data["sha256"]) if "sha256" in self.data else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What was decided while reading, for the user to see."""
+        return array_text(self.data["notes"]).splitlines() if "notes" in self.data else []
+
+    def locate(self, folder: Path) -> Path | None:
+        return None if self.input_file is None else folder / Path(self.input_file).expanduser()
+
+    def load(self, folder: str | Path = ".") -> Self:
+        """A copy with its file read; a relative path starts from `folder`."""
+        path = self.locate(Path(folder))
+        if path is None:
+            return self
+        data = self.read(path)
+        digest = hashlib.sha256()
+        # A CompOSE table is a folder.
+        for part in sorted(path.glob("eos.*")) if path.is_dir() else [path]:
+            with part.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return replace(self, data=data | {"sha256": text_array(digest.hexdigest())})
+
+    def read(self, path: Path) -> Arrays:
+        raise NotImplementedError

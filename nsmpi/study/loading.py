@@ -1,0 +1,165 @@
+"""From a preset or a TOML file to a checked study."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nsmpi.constraints.catalogue import refuse_duplicates
+from nsmpi.errors import InputError
+from nsmpi.files import read_bytes
+from nsmpi.settings import Table, as_table, located, parse_table, require, require_known
+from nsmpi.study.sections import MAX_WALKERS, SamplerSettings, ScenarioSettings
+from nsmpi.study.study import Part, Study
+
+PRESETS = Path(__file__).parents[1] / "presets"
+MAX_STUDY_BYTES = 2**20
+MAX_SCENARIOS = 200
+MAX_CONSTRAINTS = 1000
+_TABLES = ("solver", "filters", "priors", "constraints", "scenarios", "sampler")
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def preset_text(name: str) -> str:
+    require_known("preset", name, preset_names())
+    return (PRESETS / f"{name}.toml").read_text(encoding="utf-8")
+
+
+def load_study(source: str | Path, **options: Any) -> Study:
+    """A preset or a TOML file, with its data read. The options are those of `parse_study`."""
+    path = Path(source)
+    # A run's results may well be in a folder named after the preset.
+    if isinstance(source, str) and not path.is_file() and path.stem == source:
+        with located(f"no file {source}"):
+            text = preset_text(source)
+        name, folder = source, PRESETS
+    else:
+        text = read_bytes(path, MAX_STUDY_BYTES).decode("utf-8-sig", errors="replace")
+        require("\0" not in text, f"{path} is not a study: that is a TOML file, in UTF-8")
+        # The file's full name, so that an edited paper.toml is not taken for the preset.
+        name, folder = path.name if path.stem in preset_names() else path.stem, path.parent
+    with located(str(source)):
+        return parse_study(text, name=name, folder=folder, **options)
+
+
+def parse_study(
+    text: str,
+    *,
+    name: str = "study",
+    folder: str | Path = ".",
+    steps: int | None = None,
+    burn_in: int | None = None,
+    thin: int | None = None,
+    seed: int | None = None,
+    walkers: int | None = None,
+    scenarios: Sequence[str] | None = None,
+    reuse: Study | None = None,
+) -> Study:
+    """A study from TOML text, whose paths start from `folder`.
+
+    The numbers override the text's, and `scenarios` keeps only those named. Where an input file
+    is absent, `reuse` lends the data that it read with the same settings.
+    """
+    document = _document(text)
+    _borrow_constraints(document)
+    _settle_mass_cut(document)
+    with located("sampler"):
+        given = {"steps": steps, "burn_in": burn_in, "thin": thin, "seed": seed}
+        overrides = {key: value for key, value in given.items() if value is not None}
+        document["sampler"] = as_table(
+            parse_table(SamplerSettings, document["sampler"] | overrides)
+        )
+    for scenario in scenarios or ():
+        require_known("scenario", scenario, document["scenarios"])
+    document["scenarios"] = {
+        key: table | ({} if walkers is None else {"walkers": walkers})
+        for key, table in document["scenarios"].items()
+        if not scenarios or key in scenarios
+    }
+    study = Study.from_document(name, document, lambda p, part: _load(p, part, Path(folder), reuse))
+    _check(study)
+    return study
+
+
+def _document(text: str) -> Table:
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = "; put a Windows path in 'single quotes'" if "\\" in str(error) else ""
+        raise InputError(f"not valid TOML: {error}{hint}") from None
+    for key in document:
+        require_known("table or key", key, ("constraints_from", "model", *_TABLES))
+    for key in _TABLES:
+        require(isinstance(document.setdefault(key, {}), dict), f"{key} must be a table, [{key}]")
+    require(document["scenarios"], "no scenario: add one, such as [scenarios.filter]")
+    for key, most in (("scenarios", MAX_SCENARIOS), ("constraints", MAX_CONSTRAINTS)):
+        require(len(document[key]) <= most, f"more than the limit of {most} {key}")
+    return document
+
+
+def _borrow_constraints(document: Table) -> None:
+    """Adds the constraints that the scenarios take from presets, and refuses any left unused."""
+    presets = document.pop("constraints_from", [])
+    known: Table = {}
+    with located("constraints_from"):
+        for preset in presets if isinstance(presets, list) else [presets]:
+            offered = tomllib.loads(preset_text(preset)).get("constraints", {})
+            require(not offered.keys() & known.keys(), "two of these presets use the same names")
+            known |= offered
+    known |= document["constraints"]
+    used: dict[str, Table] = {}
+    for key, table in document["scenarios"].items():
+        with located(f"scenarios.{key}"):
+            for listed in parse_table(ScenarioSettings, table).constraints:
+                require_known("constraint", listed, known)
+                used[listed] = known[listed]
+    for key in document["constraints"]:
+        require(key in used, f"constraints.{key} has no effect: no scenario lists it")
+    document["constraints"] = used
+
+
+def _settle_mass_cut(document: Table) -> None:
+    """Pulsar masses take the place of the hard cut on M_TOV, unless the study states one."""
+    pulsars = {
+        key
+        for key, table in document["constraints"].items()
+        if isinstance(table, dict) and table.get("type") == "pulsar_mass"
+    }
+    if pulsars and "min_M_TOV" not in document["filters"]:
+        require(
+            all(pulsars & set(s.get("constraints", ())) for s in document["scenarios"].values()),
+            "only some scenarios have a pulsar mass, which replaces the hard cut on M_TOV: "
+            "set min_M_TOV in [filters], to 0 for no cut",
+        )
+        document["filters"]["min_M_TOV"] = 0.0
+
+
+def _load(place: str, part: Part, folder: Path, reuse: Study | None) -> Part:
+    path = part.locate(folder)
+    old = reuse.parts.get(place) if reuse else None
+    if path and old and not path.exists() and as_table(old) == as_table(part):
+        return replace(part, data=old.data)
+    return part.load(folder)
+
+
+def _check(study: Study) -> None:
+    require(study.priors.free, "priors: every parameter is fixed, so there is nothing to sample")
+    for name in study.priors:
+        require(
+            name.isidentifier()
+            and name not in (*study.solver.quantities, "status", "chain", "draw")
+            and not name.startswith("lnL"),
+            f"priors: {name!r} cannot be the name of a parameter",
+        )
+    walkers = sum(scenario.walkers for scenario in study.scenarios.values())
+    require(walkers <= MAX_WALKERS, f"{walkers:,} walkers in all; the limit is {MAX_WALKERS:,}")
+    for constraint in study.constraints.values():
+        with located(f"constraints.{constraint.name}"):
+            constraint.check(study.solver, study.priors)
+    for scenario in study.scenarios.values():
+        with located(f"scenarios.{scenario.name}"):
+            refuse_duplicates(scenario.constraints)

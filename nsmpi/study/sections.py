@@ -1,0 +1,160 @@
+"""The tables [model], [solver], [sampler] and [scenarios.NAME] of a study file."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from nsmpi.barotrope_table import BarotropeTable
+from nsmpi.constraints.quantity import MASS_RANGE
+from nsmpi.models import Model, PythonModel, build_model
+from nsmpi.settings import (
+    Arrays,
+    FileSettings,
+    Table,
+    as_table,
+    parse_table,
+    require,
+    require_within,
+    text_array,
+)
+from nsmpi.solver import Filters, Solver
+from nsmpi.user_code import UserFunction, read_source
+
+MAX_STEPS = 10**9
+MAX_WALKERS = 100_000
+MAX_MASSES = 100
+STANDARD_MASSES = (1.4, 2.0)
+
+
+def require_name(name: str) -> None:
+    """Names become HDF5 paths, file names and CSV headers."""
+    require(
+        re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}", name),
+        "a name has up to 64 letters, digits and _ . + -, and starts with a letter or digit",
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ModelSettings(FileSettings):
+    name: str = "crossover"
+    file: str | None = None
+    function: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.name == "python":
+            require(self.file and self.function, 'a "python" model needs file and function')
+        else:
+            require(not self.file and not self.function, 'file and function need name = "python"')
+
+    @classmethod
+    def from_table(cls, table: Table | str) -> "ModelSettings":
+        """Keys other than name, file and function are the model's own options."""
+        if not isinstance(table, dict):
+            return parse_table(cls, {"name": table})
+        own = {key: table[key] for key in ("name", "file", "function") if key in table}
+        return parse_table(cls, own, options={k: v for k, v in table.items() if k not in own})
+
+    def table(self) -> Table:
+        table = as_table(self)
+        options: Table = table.pop("options")
+        return table | options
+
+    def read(self, path: Path) -> Arrays:
+        return read_source(path, self.function or "")
+
+    def build(self, priors: Sequence[str]) -> Model:
+        """A user's model takes its parameters from the names of the priors."""
+        if self.function is None:
+            return build_model(self.name, self.options)
+        require(priors, 'a "python" model takes its parameters from [priors], which is empty')
+        return PythonModel(UserFunction.from_data(self.data, self.function, self.options), priors)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SolverSettings(FileSettings):
+    accuracy: Literal["default", "fine"] = "default"
+    join: float = 0.9
+    crust: str | None = None
+    crust_format: str | None = None
+    crust_units: str | None = None
+    masses: tuple[float, ...] = STANDARD_MASSES
+    extras: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(0 < self.join < 1, f"join must lie between 0 and 1, not {self.join}")
+        require_within("the number of masses", len(self.masses), 0, MAX_MASSES)
+        for mass in self.masses:
+            require_within("masses", mass, *MASS_RANGE, "solar masses")
+        require(
+            self.crust or not (self.crust_format or self.crust_units),
+            "crust_format and crust_units have no effect without crust",
+        )
+        object.__setattr__(self, "masses", tuple(sorted({*STANDARD_MASSES, *self.masses})))
+        object.__setattr__(self, "extras", tuple(dict.fromkeys(self.extras)))
+
+    @property
+    def input_file(self) -> str | None:
+        return self.crust
+
+    def read(self, path: Path) -> Arrays:
+        from nsmpi.tables import read_table
+
+        table = read_table(path, format=self.crust_format, units=self.crust_units)
+        columns = [table.eps, table.pressure] + ([] if table.n is None else [table.n])
+        return {"crust": np.array(columns), "notes": text_array("\n".join(table.notes))}
+
+    def build(self, model: Model, filters: Filters) -> Solver:
+        return Solver(
+            model,
+            accuracy=self.accuracy,
+            join=self.join,
+            crust=BarotropeTable(*self.data["crust"], surface="own") if self.crust else None,
+            filters=filters,
+            masses=self.masses,
+            extras=self.extras,
+        )
+
+
+def parse_filters(table: Table) -> Filters:
+    filters = parse_table(Filters, table)
+    require_within("min_M_TOV", filters.min_M_TOV, 0, 4, "solar masses")
+    require(filters.max_cs2 > 0, f"max_cs2 must be above 0, not {filters.max_cs2}")
+    return filters
+
+
+@dataclass(frozen=True)
+class SamplerSettings:
+    steps: int = 300_000  # production steps of each walker
+    burn_in: int = 30_000
+    thin: int = 10
+    seed: int = 1
+    target_ess: float | None = None
+    target_r_hat: float | None = None
+
+    def __post_init__(self) -> None:
+        require_within("steps", self.steps, 1, MAX_STEPS)
+        require_within("burn_in", self.burn_in, 0, MAX_STEPS)
+        require_within("thin", self.thin, 1, MAX_STEPS)
+        require(self.thin <= self.steps, f"thin ({self.thin}) is above steps ({self.steps})")
+        require_within("seed", self.seed, 0, 2**63 - 1)
+        if self.target_ess is not None:
+            require_within("target_ess", self.target_ess, 1, MAX_STEPS)
+        if self.target_r_hat is not None:
+            require(1 < self.target_r_hat < math.inf, "target_r_hat must be above 1, such as 1.01")
+
+
+@dataclass(frozen=True)
+class ScenarioSettings:
+    label: str | None = None
+    walkers: int = 8
+    constraints: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_within("walkers", self.walkers, 1, MAX_WALKERS)
+        require_within("the length of label", len(self.label or ""), 0, 200)

@@ -1,0 +1,231 @@
+"""A resolved study, and the form in which a run file keeps it."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.catalogue import parse_constraint
+from nsmpi.settings import (
+    Arrays,
+    FileSettings,
+    Table,
+    as_table,
+    located,
+    parse_table,
+    require,
+    require_known,
+)
+from nsmpi.solver import Solver
+from nsmpi.study.priors import Priors
+from nsmpi.study.sections import (
+    ModelSettings,
+    SamplerSettings,
+    ScenarioSettings,
+    SolverSettings,
+    parse_filters,
+    require_name,
+)
+from nsmpi.target import Target
+
+Part = TypeVar("Part", bound=FileSettings)
+# Gives the settings at a place ("solver", "constraints/NAME") their data.
+Supply = Callable[[str, Any], Any]
+
+# Keys that leave every stored draw as it is.
+_INCIDENTAL = {
+    "sampler": ("steps", "target_ess", "target_r_hat"),
+    "scenarios": ("label",),
+    "constraints": ("file", "source", "reference"),
+    "model": ("file",),
+    "solver": ("crust",),
+}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    label: str
+    walkers: int
+    constraints: tuple[Constraint, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    name: str
+    solver: Solver
+    priors: Priors
+    sampler: SamplerSettings
+    scenarios: dict[str, Scenario]
+    model_settings: ModelSettings
+    solver_settings: SolverSettings
+
+    @classmethod
+    def from_document(cls, name: str, document: Table, supply: Supply) -> Self:
+        """From the tables of a study file. No file is read until all their keys have passed."""
+        with located("model"):
+            model_settings = ModelSettings.from_table(document.get("model", {}))
+        with located("solver"):
+            solver_settings = parse_table(SolverSettings, document.get("solver", {}))
+        with located("filters"):
+            filters = parse_filters(document.get("filters", {}))
+        with located("sampler"):
+            sampler = parse_table(SamplerSettings, document.get("sampler", {}))
+        stated = Priors.from_tables(document.get("priors", {}))
+        constraints, plans = {}, {}
+        for key, table in document.get("constraints", {}).items():
+            with located(f"constraints.{key}"):
+                require_name(key)
+                constraints[key] = parse_constraint(key, table)
+        for key, table in document["scenarios"].items():
+            with located(f"scenarios.{key}"):
+                require_name(key)
+                plans[key] = parse_table(ScenarioSettings, table)
+                for listed in plans[key].constraints:
+                    require_known("constraint", listed, constraints)
+
+        with located("model"):
+            model_settings = supply("model", model_settings)
+            model = model_settings.build(stated.names)
+        with located("priors"):
+            for parameter in stated:
+                require_known(f"parameter of {model.name}:", parameter, model.parameters)
+        defaults = Priors.from_tables(model.default_priors)
+        priors = Priors({key: stated.get(key) or defaults[key] for key in model.parameters})
+        with located("solver"):
+            solver_settings = supply("solver", solver_settings)
+            solver = solver_settings.build(model, filters)
+        for key in dict.fromkeys(key for plan in plans.values() for key in plan.constraints):
+            with located(f"constraints.{key}"):
+                constraints[key] = supply(f"constraints/{key}", constraints[key])
+        scenarios = {
+            key: Scenario(
+                key,
+                plan.label or key,
+                plan.walkers,
+                tuple(constraints[c] for c in plan.constraints),
+            )
+            for key, plan in plans.items()
+        }
+        return cls(name, solver, priors, sampler, scenarios, model_settings, solver_settings)
+
+    @classmethod
+    def restore(cls, text: str, resources: Mapping[str, Any]) -> Self:
+        """The inverse of `to_json` and `resources`. It reads no file and runs no user code."""
+
+        def supply(place: str, part: Part) -> Part:
+            keys = [key for key in resources if key.rpartition("/")[0] == place]
+            require(keys or part.input_file is None, "its data is missing from the run file")
+            return replace(
+                part, data={k.rpartition("/")[2]: np.asarray(resources[k]) for k in keys}
+            )
+
+        document = json.loads(text)
+        return cls.from_document(document["name"], document, supply)
+
+    @property
+    def constraints(self) -> dict[str, Constraint]:
+        """Those of all scenarios, by name."""
+        return {c.name: c for scenario in self.scenarios.values() for c in scenario.constraints}
+
+    @property
+    def parts(self) -> dict[str, FileSettings]:
+        """Everything that may hold a file's data, by its place."""
+        constraints = {f"constraints/{name}": c for name, c in self.constraints.items()}
+        return {"model": self.model_settings, "solver": self.solver_settings, **constraints}
+
+    @property
+    def resources(self) -> Arrays:
+        return {
+            f"{place}/{key}": array
+            for place, part in self.parts.items()
+            for key, array in part.data.items()
+        }
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        """SHA-256 of each input file."""
+        parts = self.parts.values()
+        return {
+            part.input_file: part.checksum for part in parts if part.input_file and part.checksum
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        """How each input file was understood."""
+        return [f"{part.input_file}: {note}" for part in self.parts.values() for note in part.notes]
+
+    def target(self, scenario: str, **solver_changes: Any) -> Target:
+        require_known("scenario", scenario, self.scenarios)
+        solver = replace(self.solver, **solver_changes) if solver_changes else self.solver
+        return Target(solver, self.priors, self.scenarios[scenario].constraints)
+
+    def with_steps(self, steps: int) -> Self:
+        return replace(self, sampler=replace(self.sampler, steps=steps))
+
+    def document(self) -> Table:
+        """The tables of a study file with every default written out."""
+        return {
+            "model": self.model_settings.table(),
+            "solver": as_table(self.solver_settings),
+            "filters": as_table(self.solver.filters),
+            "priors": self.priors.tables(),
+            "constraints": {
+                name: {"type": c.type} | {k: v for k, v in as_table(c).items() if k != "name"}
+                for name, c in self.constraints.items()
+            },
+            "scenarios": {
+                name: {
+                    "label": scenario.label,
+                    "walkers": scenario.walkers,
+                    "constraints": [constraint.name for constraint in scenario.constraints],
+                }
+                for name, scenario in self.scenarios.items()
+            },
+            "sampler": as_table(self.sampler),
+        }
+
+    def to_json(self) -> str:
+        return json.dumps({"name": self.name} | self.document(), indent=1)
+
+    def to_toml(self) -> str:
+        import tomli_w
+
+        return tomli_w.dumps(self.document())
+
+    def differences(self, other: "Study") -> list[str]:
+        """What would make `other` give other chains, each as "key: ours -> theirs"."""
+        found = list(_differences("", self._essentials(), other._essentials()))
+        if not found and self.priors.names != other.priors.names:
+            found.append("priors: the order of the parameters")
+        if not found and list(self.scenarios) != list(other.scenarios):
+            found.append("scenarios: their order")
+        for place, ours in self.parts.items():
+            theirs = other.parts.get(place, ours)
+            if ours.checksum != theirs.checksum:
+                file = theirs.input_file or ours.input_file
+                found.append(f"{place.replace('/', '.')}: the content of {file}")
+        return found
+
+    def _essentials(self) -> Table:
+        document = self.document()
+        for section, keys in _INCIDENTAL.items():
+            nested = section in ("scenarios", "constraints")
+            for table in document[section].values() if nested else [document[section]]:
+                for key in keys:
+                    table.pop(key, None)
+        return document
+
+
+def _differences(place: str, ours: Any, theirs: Any) -> Iterator[str]:
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        for key in ours | theirs:
+            yield from _differences(f"{place}.{key}".lstrip("."), ours.get(key), theirs.get(key))
+    elif isinstance(ours, dict) or isinstance(theirs, dict):
+        yield f"{place}: {'added' if ours is None else 'removed'}"
+    elif ours != theirs:
+        before, after = ("unset" if v is None else json.dumps(v) for v in (ours, theirs))
+        yield f"{place}: {before} -> {after}"
