@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from nsmpi_analysis.run import Run
 
 
-def open(path: str | PathLike[str]) -> "Run":
+def open(path: str | PathLike[str], focus: str | None = None) -> "Run":
     """Open a finished, running or killed run. Only complete draws are seen."""
     from nsmpi_analysis.run import Run  # here, so that `nsmpi-analysis --help` starts at once
 
-    return Run(path)
+    return Run(path, focus)

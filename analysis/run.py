@@ -2,16 +2,20 @@
 
 import functools
 import inspect
+import uuid
 from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.errors import InputError
 from nsmpi.runfile import RunFile
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # The most draws of one quantity that are in memory at a time.
 SLAB = 2**19
@@ -20,23 +24,26 @@ SLAB = 2**19
 class Run:
     """The draws that were complete when the file was opened, and what has been computed from them.
 
-    A scenario with no complete draw yet is left out of `scenarios`.
+    A scenario with no complete draw yet is in `waiting`, not in `scenarios`. Figures of a single
+    scenario show `focus`: by default, the first of those with the most constraints.
     """
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | PathLike[str], focus: str | None = None) -> None:
         self.path = Path(path).absolute()
         self.file = RunFile(path)
         self.study = self.file.study
         self.partial: bool = self.file.partial
-        self.shapes: dict[str, tuple[int, int]] = {}
-        for scenario in self.file.scenarios:
-            if draws := self.file.complete(scenario):
-                first = self.file.read(scenario, self.file.columns(scenario)[0], slice(1))
-                self.shapes[scenario] = (len(first), draws)
+        shapes = {x: (self.file.chains(x), self.file.complete(x)) for x in self.file.scenarios}
+        self.shapes = {name: shape for name, shape in shapes.items() if shape[1]}
+        self.waiting = [name for name in shapes if name not in self.shapes]
         if not self.shapes:
             self.close()
             raise InputError(f"{path} holds no complete draw yet: the run is still in burn-in")
+        scenarios = self.study.scenarios
+        self.focus = focus or max(self.shapes, key=lambda x: len(scenarios[x].constraints))
+        self.shape(self.focus)
         self.results: dict[tuple[Any, ...], Any] = {}
+        self._opening = uuid.uuid4()
 
     @property
     def scenarios(self) -> tuple[str, ...]:
@@ -64,15 +71,17 @@ class Run:
         return tuple(self.file.columns(scenario))
 
     def label(self, scenario: str) -> str:
-        return self.study.scenarios[scenario].label or scenario
+        """The scenario's label; with its name, if another scenario has the same label."""
+        labels = {name: x.label or name for name, x in self.study.scenarios.items()}
+        shared = list(labels.values()).count(labels[scenario]) > 1
+        return f"{labels[scenario]} ({scenario})" if shared else labels[scenario]
 
     def draws(self, scenario: str, name: str, draws: slice = slice(None)) -> Floats:
         """A parameter or quantity as a (chain, draw) array. A repeated state is repeated."""
-        if name not in self.columns(scenario):
-            raise InputError(
-                f"the run stores no {name!r}; it has {', '.join(self.columns(scenario))}"
-            )
-        return self.file.read(scenario, name, slice(*draws.indices(self.shape(scenario)[1])))
+        # A worker opens the file later, and a live run may have grown by then.
+        wanted = range(self.shape(scenario)[1])[draws]
+        stop = wanted.stop if wanted.stop >= 0 else None
+        return self.file.read(scenario, name, slice(wanted.start, stop, wanted.step))
 
     def thinned(self, scenario: str, name: str, size: int) -> Floats:
         """Evenly spaced draws of every chain: at most `size` in all, but one a chain at least."""
@@ -96,6 +105,26 @@ class Run:
 
         return summary(self)
 
+    def figure_names(self) -> list[str]:
+        """The figures of this run's report: "fig1" ... "fig8" and the rest."""
+        from nsmpi_analysis.report.catalogue import catalogue
+
+        return list(catalogue(self))
+
+    def figure(self, name: str) -> "tuple[Figure, dict[str, Any]]":
+        """A figure of the report, and the numbers behind it."""
+        from nsmpi_analysis.report.catalogue import draw
+
+        return draw(self, name)
+
+    def report(self, folder: str | PathLike[str]) -> Path:
+        """Write the whole report, in this process. Returns the path of index.html."""
+        from nsmpi.farm import task_pool
+        from nsmpi_analysis.report.build import write_report
+
+        with task_pool(1) as pool:
+            return write_report(self, Path(folder), pool)
+
     def close(self) -> None:
         self.file.close()
 
@@ -105,9 +134,22 @@ class Run:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: x for name, x in vars(self).items() if name not in ("file", "study")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        file = _opened_in_worker(state["path"], state["_opening"])
+        vars(self).update(state, file=file, study=file.study)
+
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {c} x {d}" for name, (c, d) in self.shapes.items())
         return f"<Run {self.path.name} ({sizes})>"
+
+
+@functools.lru_cache(maxsize=2)
+def _opened_in_worker(path: Path, opening: uuid.UUID) -> RunFile:
+    """Once for all the tasks that come from one opening of the file."""
+    return RunFile(path)
 
 
 P = ParamSpec("P")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nsmpi.quantities import describe
@@ -18,6 +19,27 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#0
 DASHES = ("-", (0, (4, 1.2)), (0, (5, 1, 1, 1)), (0, (1.2, 1)))
 GREY = "#6e6e6e"
 COLOUR_MAP = "viridis"
+
+# Axes that are no stored quantity.
+LABELS = {
+    "eps": r"$\varepsilon$ [MeV fm$^{-3}$]",
+    "n": r"$n$ [fm$^{-3}$]",
+    "pressure": r"$P$ [MeV fm$^{-3}$]",
+    "pressure_n": r"$P$ [MeV fm$^{-3}$]",
+    "cs2": r"$c_s^2$",
+    "trace_anomaly": r"$\Delta = 1/3 - P/\varepsilon$",
+    "symmetry_energy": r"$E_\mathrm{sym}$ [MeV]",
+    "proton_fraction": "Proton fraction",
+    "mass": r"$M$ [$M_\odot$]",
+    "R": r"$R$ [km]",
+    "Lambda": r"$\Lambda$",
+}
+# The lower bound on the trace anomaly from general relativity, as Grundler & Li adopt it.
+GR_LIMIT = -0.048
+LIMITS = {
+    "cs2": [(1 / 3, "--", "Conformal limit")],
+    "trace_anomaly": [(0.0, "--", "Conformal limit"), (GR_LIMIT, ":", "GR limit")],
+}
 
 SETTINGS: dict[Any, Any] = {
     "font.family": "STIXGeneral",  # ships with Matplotlib, and matches Times
@@ -78,3 +100,15 @@ def axis_label(name: str) -> str:
     """The symbol and unit of a parameter or quantity."""
     quantity = describe(name)
     return f"${quantity.label}$" + (f" [{quantity.unit}]" if quantity.unit else "")
+
+
+def mark_limits(ax: Axes, name: str, colour: str = "black") -> None:
+    """The conformal and GR limits, if `name` has any."""
+    for value, dashes, label in LIMITS.get(name, ()):
+        ax.axhline(value, color=colour, linestyle=dashes, linewidth=0.8, label=label)
+
+
+def mark_empty(ax: Axes, text: str = "in no draw") -> None:
+    """Say why a panel is blank."""
+    ax.text(0.5, 0.5, text, ha="center", color=GREY, transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])

@@ -101,7 +101,9 @@ def marginal(run: Run, scenario: str, name: str) -> Marginal:
     for key, p in QUANTILES.items():
         # If the sample is thinned, its quantile moves by what all the draws say it missed.
         statistics[key] = _quantile(ordered, p - series[key].mean)
-        errors[key] = (_quantile(ordered, p + errors[key]) - _quantile(ordered, p - errors[key])) / 2
+        errors[key] = (
+            _quantile(ordered, p + errors[key]) - _quantile(ordered, p - errors[key])
+        ) / 2
     errors["sd"] = errors["sd"] / (2 * sd) if sd else np.nan
     statistics |= {ERRORS[key]: errors[key] for key in ESTIMATES}
     statistics |= {

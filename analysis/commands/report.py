@@ -1,0 +1,41 @@
+"""nsmpi-analysis report: figures, summary.json and index.html."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE.h5", help="a finished or partial run")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="DIR",
+        help="the report's folder; an earlier report there is replaced (default: FILE-report)",
+    )
+    parser.add_argument(
+        "--focus",
+        metavar="SCENARIO",
+        help="the scenario of the heat maps (default: the one with the most constraints)",
+    )
+    parser.add_argument(
+        "--processes",
+        type=int,
+        metavar="N",
+        help="local processes (default: one for each core); under mpiexec the ranks are used",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    # Here, so that --help starts at once; before the pool, so that its processes inherit them.
+    from nsmpi.farm import task_pool
+    from nsmpi_analysis.report.build import write_report
+    from nsmpi_analysis.report.terminal import results_text
+    from nsmpi_analysis.run import Run
+
+    with task_pool(args.processes) as pool, Run(args.file, args.focus) as results:
+        folder = args.output or args.file.with_name(f"{args.file.stem}-report")
+        page = write_report(results, folder, pool)
+        print(results_text(results))
+        print(f"Report: {page}")
+    return 0

@@ -1,0 +1,124 @@
+"""Credible bands of the stars and of matter. Each function returns the numbers that it drew."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from nsmpi.constraints.quantity import Radius
+from nsmpi.errors import InputError
+from nsmpi_analysis.figures.maps import contours
+from nsmpi_analysis.figures.marginals import Numbers, scenario_style
+from nsmpi_analysis.figures.style import DASHES, LABELS, mark_limits, plain
+from nsmpi_analysis.reductions.bands import (
+    Band,
+    matter_bands,
+    sample_curves,
+    star_bands,
+    transition_chance,
+)
+from nsmpi_analysis.reductions.pairs import source_densities
+from nsmpi_analysis.run import Run
+
+# A band ends where a smaller share of the draws than this has a value.
+LEAST_SHARE, LEAST_DISCONNECTED = 0.05, 0.02
+OVER_N = ("pressure_n", "symmetry_energy", "proton_fraction")
+
+
+def mass_radius(ax: Axes, run: Run, scenario: str, data: bool = True) -> Numbers:
+    """Median, 68% and 90% bands of R at each mass, and the data's 68% and 95% contours."""
+    numbers = _over_mass(ax, run, scenario, "R")
+    ax.set(xlabel=LABELS["R"], ylabel=LABELS["mass"])
+    if not data:
+        return numbers
+    for constraint in run.study.scenarios[scenario].constraints:
+        if isinstance(constraint, Radius):
+            radius, error = constraint.radius
+            bar = ([radius - error, radius + error], [constraint.mass] * 2)
+            ax.plot(*bar, "|-", color="black", linewidth=0.9, label=plain(constraint.name))
+    sources = source_densities(run, scenario)
+    if sources:
+        ax.autoscale_view()
+        (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+        for i, (name, found) in enumerate(sources.items()):
+            shade, dashes = str(0.45 * (i // len(DASHES) % 2)), DASHES[i % len(DASHES)]
+            contours(ax, found, shade, dashes)
+            ax.plot([], [], color=shade, linestyle=dashes, linewidth=0.9, label=plain(name))
+            across, up = np.nonzero(found.density >= found.levels[0])
+            left, right = min(left, found.x[across.min()]), max(right, found.x[across.max()])
+            bottom, top = min(bottom, found.y[up.min()]), max(top, found.y[up.max()])
+        ax.set(xlim=(left - 0.2, right + 0.2), ylim=(bottom, top))
+    return {**numbers, "data": sources}
+
+
+def mass_radius_curves(ax: Axes, run: Run, scenario: str, size: int = 64) -> Numbers:
+    """The stable branches of some draws. An unstable stretch is a gap."""
+    curves = sample_curves(run, scenario, size)
+    style = scenario_style(run, scenario) | {"linestyle": "-", "linewidth": 0.4, "alpha": 0.7}
+    ax.plot(curves["radius"], curves["mass"], **style)
+    ax.set(xlabel=LABELS["R"], ylabel=LABELS["mass"])
+    return curves
+
+
+def tidal(ax: Axes, run: Run, scenario: str) -> Numbers:
+    """Median, 68% and 90% bands of the tidal deformability at each mass."""
+    ax.set(xlabel=LABELS["mass"], ylabel=LABELS["Lambda"], yscale="log")
+    return _over_mass(ax, run, scenario, "Lambda")
+
+
+def matter(ax: Axes, run: Run, scenario: str, name: str, outline: bool = False) -> Numbers:
+    """Median, 68% and 90% bands; with `outline`, only the 90% band's edges, to overlay several.
+
+    `name` is "pressure", "cs2" or "trace_anomaly", over energy density, or "pressure_n",
+    "symmetry_energy" or "proton_fraction", over baryon density.
+    """
+    bands = matter_bands(run, scenario)
+    if name not in bands:
+        raise InputError(f"this run has no band of {name!r}; it has {', '.join(bands)}")
+    if not ax.lines:
+        mark_limits(ax, name)
+    style, band = scenario_style(run, scenario), bands[name]
+    if outline:
+        edges = np.where(band.share >= LEAST_SHARE, [band.q05, band.q95], np.nan)
+        ax.plot(np.r_[band.x, np.nan, band.x], np.r_[edges[0], np.nan, edges[1]], **style)
+    else:
+        _shade(ax, band, style, LEAST_SHARE)
+    ax.set(xlabel=LABELS["n" if name in OVER_N else "eps"], ylabel=LABELS[name])
+    ax.set_yscale("log" if name.startswith("pressure") else "linear")
+    ax.margins(x=0)
+    return {name: band}
+
+
+def transition(ax: Axes, run: Run, scenario: str, landmark: str = "start") -> Numbers:
+    """The chance that a star of each mass is past the transition's "start", "centre" or "end"."""
+    found = transition_chance(run, scenario)
+    if landmark not in found:
+        raise InputError(f"the model {run.study.solver.model.name} has no transition {landmark}")
+    chance = np.where(found["share"] >= LEAST_SHARE, found[landmark], np.nan)
+    ax.plot(found["mass"], chance, **scenario_style(run, scenario))
+    ax.set(xlabel=LABELS["mass"], ylabel="Probability", ylim=(-0.02, 1.02))
+    ax.margins(x=0)
+    return {name: found[name] for name in ("mass", "share", landmark)}
+
+
+def _over_mass(ax: Axes, run: Run, scenario: str, name: str) -> Numbers:
+    bands, style = star_bands(run, scenario), scenario_style(run, scenario)
+    later = f"{name}_disconnected"
+    _shade(ax, bands[name], style, LEAST_SHARE, upright=name == "R")
+    if (shown := bands[later].share >= LEAST_DISCONNECTED).any():
+        fill = ax.fill_betweenx if name == "R" else ax.fill_between
+        look = {"facecolor": "none", "edgecolor": style["color"], "hatch": "/////", "lw": 0.5}
+        band = bands[later]
+        fill(band.x, band.q05, band.q95, where=shown, label="Disconnected branch, 90%", **look)
+    return {name: bands[name], later: bands[later]}
+
+
+def _shade(
+    ax: Axes, band: Band, style: dict[str, Any], least: float, upright: bool = False
+) -> None:
+    shown = band.share >= least
+    fill = ax.fill_betweenx if upright else ax.fill_between
+    for low, high in ((band.q05, band.q95), (band.q16, band.q84)):
+        fill(band.x, low, high, where=shown, color=style["color"], alpha=0.25, linewidth=0)
+    median = (band.x, np.where(shown, band.q50, np.nan))
+    ax.plot(*(median[::-1] if upright else median), **style)

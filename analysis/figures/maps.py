@@ -1,0 +1,138 @@
+"""Densities in a plane: heat maps, pairs and corner plots. Each returns the numbers that it drew."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import FigureBase
+from matplotlib.ticker import MaxNLocator
+
+from nsmpi.arrays import Floats
+from nsmpi_analysis.figures.marginals import Numbers, scenario_style
+from nsmpi_analysis.figures.style import COLOUR_MAP, LABELS, axis_label, mark_empty, mark_limits
+from nsmpi_analysis.reductions.heat_maps import HeatMaps, heat_maps, volume_maps
+from nsmpi_analysis.reductions.marginal import marginal
+from nsmpi_analysis.reductions.pairs import Surface, pairs
+from nsmpi_analysis.run import Run
+
+Mapped = Literal["cs2", "trace_anomaly"]
+DECADES = 4  # of a logarithmic colour scale
+
+
+def heat_map(
+    ax: Axes, run: Run, scenario: str, name: Mapped = "cs2", per_column: bool = False
+) -> Numbers:
+    """Counts over the number of EOSs or, with `per_column`, over each eps column's maximum."""
+    maps = heat_maps(run, scenario)
+    if per_column:
+        return _map(ax, maps, name, maps.per_column(name), "Count / column's maximum", log=False)
+    return _map(ax, maps, name, maps.per_eos(name), "Count / number of EOSs", log=True)
+
+
+def volume_map(
+    ax: Axes, run: Run, scenario: str, name: Mapped = "cs2", mass: float = 1.4
+) -> Numbers:
+    """The share of the volume of a star of `mass` that lies in each cell."""
+    maps = volume_maps(run, scenario, mass)
+    ax.set_title(rf"$M = {mass}\,M_\odot$")
+    return _map(ax, maps, name, maps.per_eos(name), "Share of the star's volume", log=True)
+
+
+def joint(ax: Axes, run: Run, scenario: str, x: str, y: str) -> Numbers:
+    """The joint posterior density of two parameters or quantities, with no smoothing."""
+    found = pairs(run, scenario, (x, y), bins=60, smooth=0).get((x, y))
+    ax.set(xlabel=axis_label(x), ylabel=axis_label(y))
+    if found is None:
+        return {}
+    span = (*marginal(run, scenario, x).edges[[0, -1]], *marginal(run, scenario, y).edges[[0, -1]])
+    _image(ax, found.density, span, "Probability density", log=True)
+    return {"x": found.x, "y": found.y, "density": found.density}
+
+
+def corner(
+    figure: FigureBase,
+    run: Run,
+    names: Sequence[str] | None = None,
+    scenarios: Sequence[str] | None = None,
+) -> Numbers:
+    """68% and 95% contours of each pair of `names` (default: the free parameters).
+
+    It fills an empty figure or subfigure. One scenario is shaded; several are overlaid.
+    """
+    names, scenarios = names or run.free_parameters, scenarios or run.scenarios
+    size = len(names)
+    grid = figure.add_gridspec(size, size, wspace=0.06, hspace=0.06)
+    axes = {(i, j): figure.add_subplot(grid[i, j]) for i in range(size) for j in range(i + 1)}
+    numbers: Numbers = {}
+    for scenario in scenarios:
+        style = scenario_style(run, scenario)
+        surfaces = pairs(run, scenario, names)
+        numbers[scenario] = {f"{x} {y}": found for (x, y), found in surfaces.items()}
+        for (x, y), found in surfaces.items():
+            ax = axes[names.index(y), names.index(x)]
+            contours(ax, found, style["color"], style["linestyle"], filled=len(scenarios) == 1)
+        for i, name in enumerate(names):
+            if (one := marginal(run, scenario, name)).density.size:
+                numbers[scenario][name] = {"edges": one.edges, "density": one.density}
+                axes[i, i].stairs(one.density, one.edges, baseline=None, linewidth=0.9, **style)
+    limits = [axes[i, i].dataLim.intervalx if axes[i, i].patches else (0, 1) for i in range(size)]
+    for (i, j), ax in axes.items():
+        ax.set(xlim=limits[j], ylim=limits[i] if j < i else (0, None))
+        for axis, name, outer in (
+            (ax.xaxis, names[j], i == size - 1),
+            (ax.yaxis, names[i], j == 0 and i > 0),
+        ):
+            if outer:
+                axis.set_major_locator(MaxNLocator(3, prune="both", min_n_ticks=3))
+                axis.set_label_text(axis_label(name).replace(" [", "\n["), fontsize=8)
+                axis.set_tick_params(labelsize=7, labelrotation=45)
+            else:
+                axis.set_visible(False)  # ticks are most of the cost of a panel
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="upper right", borderaxespad=2)
+    return numbers
+
+
+def contours(
+    ax: Axes, found: Surface, colour: Any, dashes: Any = "-", filled: bool = False
+) -> None:
+    """The 95% and the 68% region."""
+    levels = np.unique(found.levels[found.levels < found.density.max()])
+    if not levels.size:
+        return
+    grid = (found.x, found.y, found.density.T)
+    if filled:
+        shades = [(colour, alpha) for alpha in (0.25, 0.6)]
+        ax.contourf(*grid, [*levels, found.density.max()], colors=shades)
+    else:
+        ax.contour(*grid, levels, colors=[colour], linestyles=[dashes], linewidths=(0.5, 0.9))
+
+
+def _map(ax: Axes, maps: HeatMaps, name: Mapped, values: Floats, label: str, log: bool) -> Numbers:
+    eps, edges = maps.eps_edges, maps.edges[name]
+    ax.set(xlabel=LABELS["eps"], ylabel=LABELS[name])
+    if _image(ax, values, (eps[0], eps[-1], edges[0], edges[-1]), label, log):
+        # Leave out the densities that hardly any EOS reaches: there a column is one EOS's noise.
+        weight = maps.counts[name].sum(axis=1)
+        last = np.flatnonzero(weight >= 1e-3 * weight.max())[-1]
+        lowest = edges[np.flatnonzero(values[: last + 1].any(axis=0))[0]]
+        ax.set_xlim(0, eps[last + 1])
+        ax.set_ylim(bottom=0 if name == "cs2" else min(lowest, -0.1))
+    mark_limits(ax, name, "black" if log else "white")
+    return {"draws": maps.draws, "eps_edges": eps, "edges": edges, "values": values}
+
+
+def _image(ax: Axes, values: Floats, span: Any, label: str, log: bool) -> ScalarMappable | None:
+    peak = values.max()
+    if not peak:
+        mark_empty(ax)
+        return None
+    floor = max(peak / 10**DECADES, min(values[values > 0].min(), peak / 10))
+    norm = LogNorm(floor, peak) if log else Normalize(0, peak)
+    shown = np.where(values >= floor, values, np.nan) if log else values
+    style: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "none"}
+    image = ax.imshow(shown.T, cmap=COLOUR_MAP, norm=norm, extent=span, **style)
+    ax.figure.colorbar(image, ax=ax, label=label, pad=0.02)
+    return image

@@ -1,0 +1,60 @@
+"""Distributions of one parameter or quantity. Each function returns the numbers that it drew."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from nsmpi_analysis.figures.style import axis_label, line_style, mark_empty, plain
+from nsmpi_analysis.reductions.marginal import marginal
+from nsmpi_analysis.reductions.prior import filtered_prior
+from nsmpi_analysis.run import Run
+
+Numbers = dict[str, Any]
+
+
+def scenario_style(run: Run, scenario: str) -> dict[str, Any]:
+    """A scenario has the same colour, dashes and label in every figure."""
+    return {**line_style(run.scenarios.index(scenario)), "label": plain(run.label(scenario))}
+
+
+def posterior(ax: Axes, run: Run, name: str, scenarios: Sequence[str] | None = None) -> Numbers:
+    """The posterior density in each scenario; for a free parameter, its prior too."""
+    ax.set(xlabel=axis_label(name), ylabel="Probability density")
+    if name in run.parameters and name not in run.free_parameters:
+        value = float(run.draws(run.scenarios[0], name, slice(1))[0, 0])
+        mark_empty(ax, f"fixed at {value:g}")
+        return {"fixed": value}
+    numbers: Numbers = {"scenarios": {}}
+    for scenario in scenarios or run.scenarios:
+        found = marginal(run, scenario, name)
+        numbers["scenarios"][scenario] = {"edges": found.edges, "density": found.density}
+        if found.density.size:
+            centres = (found.edges[1:] + found.edges[:-1]) / 2
+            x = np.r_[found.edges[0], centres, found.edges[-1]]
+            ax.plot(x, np.pad(found.density, 1, "edge"), **scenario_style(run, scenario))
+    if not ax.lines:
+        mark_empty(ax)
+        return numbers
+    if name in run.free_parameters:
+        x = np.linspace(*ax.dataLim.intervalx, 200)
+        numbers["prior"] = {"x": x, "density": run.study.priors[name].pdf(x)}
+        ax.fill_between(x, numbers["prior"]["density"], color="0.9", lw=0, label="Prior", zorder=0)
+    ax.margins(x=0, y=0.12)
+    ax.set_ylim(bottom=0)
+    ax.ticklabel_format(axis="y", scilimits=(-2, 3), useMathText=True)
+    ax.locator_params(nbins=5)
+    return numbers
+
+
+def prior_filters_data(
+    ax: Axes, run: Run, name: str, scenarios: Sequence[str] | None = None
+) -> Numbers:
+    """`posterior` of a free parameter, over the prior as the filters leave it."""
+    prior, filtered = filtered_prior(run), {}
+    if name in prior.edges:
+        filtered = {"edges": prior.edges[name], "density": prior.density[name]}
+        style = {"color": "black", "linewidth": 0.6, "label": "Filtered prior", "zorder": 3}
+        ax.stairs(filtered["density"], filtered["edges"], baseline=None, **style)
+    return {**posterior(ax, run, name, scenarios), "filtered_prior": filtered}

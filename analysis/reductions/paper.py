@@ -1,0 +1,282 @@
+"""The findings of Grundler & Li (arXiv:2602.06696), each tested on a run of their study.
+
+A finding is a statistic and an interval that it should lie in. "About x" means within half a
+posterior sd of x; "lower" means by a tenth of one at least; a range holds 90% of the posterior.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.signal import find_peaks
+
+from nsmpi.arrays import Floats
+from nsmpi.study import Scenario, load_study
+from nsmpi_analysis.reductions.batches import in_batches
+from nsmpi_analysis.reductions.prior import Estimate, information
+from nsmpi_analysis.run import Run, reduction
+
+CLAIM_DRAWS, MATTER_DRAWS = 2**17, 2**14
+BLOCKS, HALVINGS = 32, 12
+ALL = ("filter", "gw170817", "nicer", "precise")
+NICER = ("nicer",)
+Statistic = Callable[..., float]
+
+
+@dataclass(frozen=True)
+class Check:
+    """Our value in one scenario, and the interval that the paper's statement asks for."""
+
+    scenario: str
+    value: float
+    error: float
+    low: float
+    high: float
+
+    @property
+    def agrees(self) -> bool | None:
+        """None if the value is outside by less than two errors, or does not exist."""
+        miss = max(self.low - self.value, self.value - self.high)
+        return True if miss <= 0 else False if miss > 2 * self.error else None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """It agrees if every check does, and differs if any does."""
+
+    paper: str
+    statistic: str
+    checks: list[Check]
+    agrees: bool | None
+
+
+def paper_scenarios(run: Run) -> list[str]:
+    """The run's scenarios whose model, priors, filters and data are the paper's."""
+    ours, paper = run.study, load_study("paper")
+    same = ours.solver.model.name == "crossover" and ours.solver.filters == paper.solver.filters
+    if not same or ours.priors != paper.priors:
+        return []
+
+    def data(scenario: Scenario) -> set[str]:
+        return {constraint.fingerprint for constraint in scenario.constraints}
+
+    return [
+        x for x in ALL if x in run.shapes and data(ours.scenarios[x]) == data(paper.scenarios[x])
+    ]
+
+
+@reduction
+def against_paper(run: Run) -> list[Finding]:
+    """Each finding that the run has the scenarios for; none for another study."""
+    tests = _Tests(run)
+    if not tests.scenarios:
+        return []
+    findings = []
+    for paper, statistic, checks in (*_parameters(tests), *_stars(tests), *_sound_speed(tests)):
+        if checks:
+            verdicts = {check.agrees for check in checks}
+            agrees = False if False in verdicts else None if None in verdicts else True
+            findings.append(Finding(paper, statistic, checks, agrees))
+    return findings
+
+
+Claims = Iterator[tuple[str, str, list[Check]]]
+
+
+def _parameters(test: "_Tests") -> Claims:
+    for name in ("K0", "Esym0", "a", "t"):
+        bits = test.bits(ALL, -np.inf, 0.05, (name, "total"))
+        yield f"{name} stays at its prior", "bits gained over the prior", bits
+    for name in ("J0", "Jsym"):
+        bits = test.bits(ALL, -np.inf, 0.5, (name, "total"))
+        yield f"{name} is only weakly constrained", "bits gained over the prior", bits
+    for name, other in (("L", "J0"), ("Ksym", "Jsym")):
+        bits = test.bits(("gw170817", "nicer"), 0, np.inf, (name, "data"), (other, "data"))
+        yield f"Present data constrain {name} more than {other}", "bits from data, difference", bits
+    for name in ("L", "Ksym"):
+        for scenario, data in zip(ALL[1:], ("GW170817", "NICER", "A precise radius"), strict=True):
+            shift = test.lower(name, scenario, "filter")
+            yield f"{data} moves {name} down", "shift of the mean from the filters', MeV", shift
+    peak = test.within(("precise",), -np.inf, -200, _peak, "Ksym")
+    yield "With a precise radius, Ksym peaks below -200 MeV", "peak", peak
+    second = test.within(("precise",), 0.05, np.inf, _second_peak, "Ksym")
+    yield "With a precise radius, Ksym has a second peak", "its prominence over the first's", second
+    for name, low, best, high in (("eps_bar", 600, 750, 900), ("Gamma", 75, 100, 150)):
+        favoured = test.within(ALL, low, high, _peak, name)
+        yield f"{name} is most probably {low} to {high} MeV/fm³", "peak", favoured
+        yield f"{name} peaks at about {best} MeV/fm³", "peak", test.about(NICER, best, _peak, name)
+        bits = test.bits(ALL[1:], 0, np.inf, (name, "data"), (name, "filters"))
+        yield f"The data constrain {name}", "bits from the data, less those from the filters", bits
+    for name, value in (("start", 550), ("end", 950)):
+        edge = test.about(NICER, value, _peak, name)
+        yield f"A typical crossover {name}s at about {value} MeV/fm³", "peak", edge
+
+
+def _stars(test: "_Tests") -> Claims:
+    for scenario, name, low, high in (
+        ("filter", "R_1.4", 11, 14),
+        ("filter", "R_2.0", 10, 14),
+        ("nicer", "R_1.4", 11.5, 13),
+        ("nicer", "R_2.0", 10.5, 13),
+    ):
+        share = test.within((scenario,), 0.9, 1, _share_between(low, high), name)
+        yield f"{name} is {low} to {high} km", "share of the posterior", share
+    peak = test.within(("gw170817",), 12.5, 12.8, _peak, "R_1.4")
+    yield "With GW170817, R_1.4 peaks at 12.5 to 12.8 km", "peak", peak
+    peak = test.about(("precise",), 11.9, _peak, "R_1.4")
+    yield "A precise radius holds R_1.4 at 11.9 km", "peak", peak
+    yield "M_TOV is about 2.2 M☉", "median", test.about(ALL, 2.2, _quantile(0.5), "M_TOV")
+    reach = test.about(ALL[:2], 2.6, _quantile(0.99), "M_TOV")
+    yield "Without NICER, M_TOV reaches about 2.6 M☉", "99% quantile", reach
+    shift = test.lower("M_TOV", "nicer", "gw170817")
+    yield "NICER gives a lower M_TOV than GW170817", "shift of the mean, M☉", shift
+    for name in ("eps_c_1.4", "eps_c_2.0"):
+        steps = [x for i in range(3) for x in test.step(name, ALL[i + 1], ALL[i], _peak, 0, np.inf)]
+        yield f"{name} rises from each scenario to the next", "shift of the peak, MeV/fm³", steps
+    hadronic = test.within(NICER, 0.9, 1, _share_below, "eps_c_1.4", "start")
+    yield "A 1.4 M☉ star has essentially no quark matter", "share below the crossover", hadronic
+    early = test.within(NICER, 0.5, 1, _share_below, "eps_c_2.0", "eps_bar")
+    yield "A 2.0 M☉ star mostly probes only the early crossover", "share below eps_bar", early
+
+
+def _sound_speed(test: "_Tests") -> Claims:
+    above = test.within(ALL, 1, 1, _share_between(1 / 3, np.inf), "cs2_max")
+    yield "Every EOS has cs2_max above 1/3", "share of the posterior", above
+    peak = test.about(ALL, 600, _peak, "eps_at_cs2_max")
+    yield "The sound speed is highest at about 600 MeV/fm³", "peak of eps_at_cs2_max", peak
+    for name in ("cs2_c_1.4", "cs2_c_2.0"):
+        yield f"{name} peaks at about 0.5", "peak", test.about(ALL, 0.5, _peak, name)
+    for eps, cs2 in ((850, 0.5), (1400, 0.25)):
+        ridge = test.about(NICER, cs2, _peak, f"cs2 at {eps}")
+        yield f"At {eps} MeV/fm³, cs2 gathers at about {cs2}", "peak", ridge
+    both = ("eps_at_cs2_max", "eps_bar")
+    strong = test.within(NICER, 0.5, 1, _correlation, *both)
+    yield "eps_at_cs2_max correlates strongly with eps_bar", "Pearson's r", strong
+    gap = test.about(NICER, 0, lambda x, y: _quantile(0.5)((x - y)[y < 600]), *both)
+    yield "Below 600 MeV/fm³ the two are about equal", "median difference, MeV/fm³", gap
+    weaker = test.within(NICER, -2, 0, _correlation_change, *both)
+    yield "Above 600 MeV/fm³ the correlation weakens", "change in r", weaker
+
+
+class _Tests:
+    """Each method gives a Check for every scenario asked for that the run has."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.scenarios = paper_scenarios(run)
+        self.column = cache(self._column)
+        rng = np.random.default_rng(0)
+        self.halves = [rng.permutation(BLOCKS) < BLOCKS // 2 for _ in range(HALVINGS)]
+
+    def within(
+        self, scenarios: Sequence[str], low: float, high: float, statistic: Statistic, *names: str
+    ) -> list[Check]:
+        found = {x: self._estimate(x, statistic, *names) for x in scenarios if x in self.scenarios}
+        return [Check(scenario, x.value, x.error, low, high) for scenario, x in found.items()]
+
+    def about(
+        self, scenarios: Sequence[str], value: float, statistic: Statistic, *names: str
+    ) -> list[Check]:
+        checks = []
+        for scenario in (x for x in scenarios if x in self.scenarios):
+            room = self._sd(scenario, names[0]) / 2
+            checks += self.within([scenario], value - room, value + room, statistic, *names)
+        return checks
+
+    def step(
+        self, name: str, scenario: str, start: str, statistic: Statistic, low: float, high: float
+    ) -> list[Check]:
+        if not {scenario, start} <= set(self.scenarios):
+            return []
+        to, since = (self._estimate(x, statistic, name) for x in (scenario, start))
+        return [_difference(scenario, to, since, low, high)]
+
+    def lower(self, name: str, scenario: str, start: str) -> list[Check]:
+        least = self._sd(start, name) / 10 if start in self.scenarios else np.nan
+        return self.step(name, scenario, start, lambda x: float(x.mean()), -np.inf, -least)
+
+    def bits(
+        self, scenarios: Sequence[str], low: float, high: float, *terms: tuple[str, str]
+    ) -> list[Check]:
+        """The information of one (parameter, stage), less that of a second if there is one."""
+        checks = []
+        for scenario in (x for x in scenarios if x in self.scenarios):
+            gains = [information(self.run, scenario)[name][stage] for name, stage in terms]
+            first, second, *_ = *gains, Estimate(0.0, 0.0)
+            checks.append(_difference(scenario, first, second, low, high))
+        return checks
+
+    def _estimate(self, scenario: str, statistic: Statistic, *names: str) -> Estimate:
+        """The error is the scatter over random halves of the run, which suits peaks too."""
+        columns = np.array([self.column(scenario, name) for name in names])
+        columns = columns[:, np.isfinite(columns).all(axis=0)]
+        if columns.shape[1] < BLOCKS:
+            return Estimate(np.nan, np.nan)
+        block = np.arange(columns.shape[1]) * BLOCKS // columns.shape[1]
+        halves = [statistic(*columns.compress(half[block], axis=1)) for half in self.halves]
+        return Estimate(statistic(*columns), float(np.std(halves, ddof=1)))
+
+    def _sd(self, scenario: str, name: str) -> float:
+        values = self.column(scenario, name)
+        return float(np.nanstd(values)) if np.isfinite(values).any() else np.nan
+
+    def _column(self, scenario: str, name: str) -> Floats:
+        run, solver = self.run, self.run.study.solver
+        if name in run.columns(scenario):
+            return run.thinned(scenario, name, CLAIM_DRAWS).ravel()
+        if name in ("start", "end"):
+            return solver.model.transition(run.subsample(scenario, CLAIM_DRAWS))[name]
+        if not name.startswith("cs2 at "):  # a star of a mass that the study does not list
+            return in_batches(solver, run.subsample(scenario, CLAIM_DRAWS), lambda x: x[name])
+        eps = np.array([float(name.split()[-1])])
+        return in_batches(
+            solver,
+            run.subsample(scenario, MATTER_DRAWS),
+            lambda x: np.where(x["eps_c_TOV"] >= eps, x.matter(eps=eps).cs2[:, 0], np.nan),
+        )
+
+
+def _difference(scenario: str, first: Estimate, second: Estimate, low: float, high: float) -> Check:
+    error = float(np.hypot(first.error, second.error))
+    return Check(scenario, first.value - second.value, error, low, high)
+
+
+def _smoothed(values: Floats) -> tuple[Floats, Floats]:
+    """A density estimate with a bandwidth of 0.15 sd, reflected at the ends."""
+    counts, edges = np.histogram(values, 256)
+    width = max(0.15 * values.std() / (edges[1] - edges[0]), 1.0)
+    return (edges[1:] + edges[:-1]) / 2, gaussian_filter1d(counts.astype(float), width)
+
+
+def _peak(values: Floats) -> float:
+    centres, density = _smoothed(values)
+    return float(centres[density.argmax()])
+
+
+def _second_peak(values: Floats) -> float:
+    density = _smoothed(values)[1]
+    prominences = find_peaks(np.r_[0, density, 0], prominence=0)[1]["prominences"]
+    return float(np.sort(np.r_[0, prominences])[-2] / density.max())
+
+
+def _quantile(p: float) -> Statistic:
+    return lambda values: float(np.quantile(values, p)) if values.size else np.nan
+
+
+def _share_between(low: float, high: float) -> Statistic:
+    return lambda values: float(np.mean((low < values) & (values < high)))
+
+
+def _share_below(values: Floats, limits: Floats) -> float:
+    return float(np.mean(values < limits))
+
+
+def _correlation(x: Floats, y: Floats) -> float:
+    return float(np.corrcoef(x, y)[0, 1]) if x.size and np.ptp(x) and np.ptp(y) else np.nan
+
+
+def _correlation_change(peak: Floats, eps_bar: Floats) -> float:
+    low = eps_bar < 600
+    return _correlation(peak[~low], eps_bar[~low]) - _correlation(peak[low], eps_bar[low])

@@ -1,0 +1,37 @@
+"""Numbers as text, with as many digits as their errors justify."""
+
+import math
+
+MISSING = "-"
+
+
+def rounded(value: float | None, error: float | None = None) -> str:
+    """To the error's second digit if it starts with 1, else its first; else to four digits."""
+    if value is None or not math.isfinite(value):
+        return MISSING
+    if not error or not math.isfinite(error):
+        return f"{value:.4g}"
+    places = -math.floor(math.log10(error / 2))
+    if places > 7:
+        return f"{value:.{min(max(places + _exponent(value), 0), 9)}e}"
+    return f"{value:z.{max(places, 0)}f}"
+
+
+def with_error(value: float | None, error: float | None, sign: str = "±") -> str:
+    if MISSING in (rounded(value), rounded(error)):
+        return rounded(value)
+    return f"{rounded(value, error)} {sign} {rounded(error, error)}"
+
+
+def interval(statistics: dict[str, float | None]) -> tuple[str, str, str]:
+    """The median, and the distances up and down to the ends of the central 68%."""
+    low, median, high = (statistics.get(key) for key in ("q16", "q50", "q84"))
+    if low is None or median is None or high is None:
+        return MISSING, "", ""
+    scale = (high - low) / 10
+    up, down = rounded(high - median, scale), rounded(median - low, scale)
+    return rounded(median, scale), f"+{up}", f"-{down}"
+
+
+def _exponent(value: float) -> int:
+    return math.floor(math.log10(abs(value))) if value else 0

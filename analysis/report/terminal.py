@@ -1,0 +1,57 @@
+"""The main results and the verdict, as the report command prints them."""
+
+from nsmpi.convergence import ESS_LIMIT, R_HAT_LIMIT
+from nsmpi.quantities import at_mass, describe
+from nsmpi_analysis.reductions.chains import verdict
+from nsmpi_analysis.reductions.summary import summary
+from nsmpi_analysis.report.catalogue import featured_masses
+from nsmpi_analysis.report.digits import interval, rounded, with_error
+from nsmpi_analysis.run import Run
+
+
+def headline_quantities(run: Run) -> list[str]:
+    masses = featured_masses(run)
+    names = [at_mass("R", mass) for mass in masses]
+    names += ["M_TOV", *(at_mass("Lambda", mass) for mass in masses[:1]), "cs2_max"]
+    return names + [x for x in ("L", "Ksym", "eps_bar", "Gamma") if x in run.free_parameters]
+
+
+def verdict_line(run: Run) -> str:
+    failed = [x for x in run.scenarios if not verdict(run, x).converged] + run.waiting
+    if failed:
+        return f"UNCONVERGED: {', '.join(failed)}. Do not quote these results."
+    return (
+        f"Converged: every R-hat is below {R_HAT_LIMIT}, and every ESS is {ESS_LIMIT:.0f} or more."
+    )
+
+
+def results_text(run: Run) -> str:
+    numbers = summary(run)
+    scenarios = list(numbers["scenarios"].values())
+    rows = [["median, 68% interval", *run.scenarios]]
+    for name in headline_quantities(run):
+        unit = describe(name).unit
+        cells = [" ".join(interval(x["quantities"][name])).strip() for x in scenarios]
+        rows.append([f"{name} [{unit}]" if unit else name, *cells])
+    rows += [
+        [
+            "P(twin stars)",
+            *(with_error(**x["probabilities"]["twins"], sign="+-") for x in scenarios),
+        ],
+        ["ln Z", *(with_error(x["ln_evidence"], x["ln_evidence_error"], "+-") for x in scenarios)],
+        ["highest R-hat", *(rounded(x["r_hat"], 0.0002) for x in scenarios)],
+        ["lowest bulk ESS", *(rounded(x["ess"], 2) for x in scenarios)],
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines += ["", verdict_line(run)]
+    lines += [f"  {x}: {problem}" for x in run.scenarios for problem in verdict(run, x).problems]
+    lines += [f"  {x}: no complete draw yet" for x in run.waiting]
+    if run.partial:
+        lines.append("The run is partial: only the draws complete so far are used.")
+    if findings := [x["agrees"] for x in numbers["against_paper"]]:
+        agree, differ, unclear = map(findings.count, (True, False, None))
+        lines.append(
+            f"Against the paper: {agree} findings agree, {differ} differ, {unclear} unclear."
+        )
+    return "\n".join(lines)
