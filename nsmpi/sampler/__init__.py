@@ -3,6 +3,6 @@
 from nsmpi.sampler.density import Density
 from nsmpi.sampler.group import advance
 from nsmpi.sampler.streams import STRIDE
-from nsmpi.sampler.walker import Walker
+from nsmpi.sampler.walker import STATE_VERSION, Walker
 
-__all__ = ["STRIDE", "Density", "Walker", "advance"]
+__all__ = ["STATE_VERSION", "STRIDE", "Density", "Walker", "advance"]

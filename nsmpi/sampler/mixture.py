@@ -8,13 +8,22 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.kernels import metropolis
 
-# The share of proposals drawn as wide as the prior. It bounds every importance weight.
-DEFENSIVE_SHARE = 0.04
+# A chain sticks wherever the fit is much thinner than the posterior. So some proposals are as wide
+# as the whole fit, and some as wide as the prior, which bounds every importance weight.
+OVERALL_SHARE = 0.12
+PRIOR_SHARE = 0.03
+INFLATION = 1.1
+MIX = 0.0
+TAIL = 4
+
+
+def outer(vectors: Floats) -> Floats:
+    return vectors[:, :, None] * vectors[:, None, :]
 
 
 def tails(dimension: int) -> int:
     """Degrees of freedom. They grow with the dimension, as the radius of a normal sharpens."""
-    return 10 + dimension
+    return TAIL + dimension
 
 
 def parameters_per_component(dimension: int) -> int:
@@ -40,12 +49,18 @@ class Mixture:
         return int(self.means.shape[1])
 
     def defended(self) -> "Mixture":
-        """This mixture with a component as wide as the prior."""
+        """This mixture, widened, with two broad components."""
         prior = Mixture.prior(self.dimension)
+        mean = (self.weights[:, None] * self.means).sum(axis=0, keepdims=True)
+        spreads = self.covariances + outer(self.means - mean)
+        covariance = (self.weights[:, None, None] * spreads).sum(axis=0, keepdims=True)
+        broad = [OVERALL_SHARE, PRIOR_SHARE]
         return Mixture(
-            np.append(self.weights * (1 - DEFENSIVE_SHARE), DEFENSIVE_SHARE),
-            np.concatenate([self.means, prior.means]),
-            np.concatenate([self.covariances, prior.covariances]),
+            np.append(self.weights * (1 - sum(broad)), broad),
+            np.concatenate([self.means, mean, prior.means]),
+            np.concatenate(
+                [INFLATION * self.covariances + MIX * covariance, covariance, prior.covariances]
+            ),
         )
 
     def compile(self) -> metropolis.Mixture:

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,4 +48,4 @@ class Streams:
 def strides(first: int, last: int) -> list[tuple[int, int]]:
     """The steps first..last-1, cut at every multiple of STRIDE."""
     cuts = [first, *range(first - first % STRIDE + STRIDE, last, STRIDE), last]
-    return [(a, b) for a, b in zip(cuts, cuts[1:], strict=False) if a < b]
+    return [(a, b) for a, b in pairwise(cuts) if a < b]

@@ -17,6 +17,8 @@ NAMES = (
 )
 """Weights are likelihood * prior / proposal, of independent proposals, over the largest so far."""
 SIZE = len(NAMES)
+# With fewer effective draws, ln Z and its error can both be wrong by any amount.
+LEAST_EFFECTIVE_DRAWS = 10
 
 
 def named(tallies: Floats) -> dict[str, Floats]:
@@ -31,7 +33,7 @@ def acceptance(tallies: Floats) -> Floats:
 
 
 def evidence(tallies: Floats) -> tuple[float, float]:
-    """ln Z against the whole prior, and its standard error; NaN until there are two draws.
+    """ln Z against the whole prior, and its standard error; NaN if too few draws carry weight.
 
     Independent proposals are importance samples whether accepted or not, so their mean weight is
     an unbiased estimate of Z. That holds whichever walker, with whichever proposal, drew them.
@@ -39,11 +41,13 @@ def evidence(tallies: Floats) -> tuple[float, float]:
     sums = named(np.atleast_2d(tallies))
     draws = sums["independent"].sum()
     seen = sums["weight_sum"] > 0
-    if draws < 2 or not seen.any():
+    if not seen.any():
         return math.nan, math.nan
     log_largest = sums["log_largest_weight"][seen]
     scale = np.exp(log_largest - log_largest.max())
     total = (scale * sums["weight_sum"][seen]).sum()
     squares = (scale**2 * sums["squared_weight_sum"][seen]).sum()
+    if total**2 < LEAST_EFFECTIVE_DRAWS * squares:
+        return math.nan, math.nan
     variance = max(squares / total**2 - 1 / draws, 0) * draws / (draws - 1)
     return float(log_largest.max() + math.log(total / draws)), math.sqrt(variance)

@@ -1,7 +1,7 @@
 """One Markov chain: its state, and the steps that change it."""
 
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -11,9 +11,11 @@ from nsmpi.errors import InputError
 from nsmpi.kernels import metropolis
 from nsmpi.sampler import tallies
 from nsmpi.sampler.density import LARGEST_BATCH, Density, evaluate
-from nsmpi.sampler.mixture import Mixture
 from nsmpi.sampler.proposal import Proposal
 from nsmpi.sampler.streams import Purpose, Streams, strides
+
+STATE_VERSION = 1
+"""Rises whenever the packed state, or the chain that a seed gives, changes."""
 
 MOST_START_DRAWS = 500_000
 
@@ -33,6 +35,8 @@ class Walker:
     record: Floats
     sums: Floats
     proposal: Proposal
+    # ln L of this round's independent proposals. Not packed: they can be evaluated again.
+    _round: list[Floats] = field(default_factory=list, repr=False)
 
     @classmethod
     def start(cls, target: Density, seed: int, scenario: str, number: int, burn_in: int) -> Self:
@@ -47,7 +51,7 @@ class Walker:
             if (valid := np.flatnonzero(log_likelihoods > -np.inf)).size:
                 row = valid[0]
                 state = points[row].copy(), float(log_likelihoods[row]), records[row].copy()
-                proposal = Proposal(Mixture.prior(target.dimension))
+                proposal = Proposal.first(target.dimension, burn_in)
                 return cls(streams, burn_in, 0, *state, np.zeros(tallies.SIZE), proposal)
             drawn += size
         raise InputError(
@@ -89,7 +93,7 @@ class Walker:
         stored = 0
         while self.step < until_step:
             burning = self.step < self.burn_in
-            pause = self.burn_in if burning else until_step
+            pause = int(self.proposal.round_end) if burning else until_step
             mixture = self.proposal.mixture.defended().compile()
             for first, last in strides(self.step, min(pause, until_step)):
                 moves = self._moves(mixture, first, last)
@@ -101,7 +105,9 @@ class Walker:
                     if not (slots := moves.walk(depth)).size:
                         break
                 moves.tally(self.sums)
-                if not burning:
+                if burning:
+                    self._round.append(moves.log_likelihoods[moves.independent])
+                else:
                     kept = moves.path[thin - (first - self.burn_in) % thin :: thin]
                     draws[stored : stored + len(kept)] = records[kept]
                     stored += len(kept)
@@ -109,7 +115,27 @@ class Walker:
                 self.step, self.log_likelihood = last, moves.log_likelihoods[slot]
                 self.point, self.record = moves.points[slot].copy(), records[slot].copy()
             if burning and self.step == pause:
-                self.sums[:] = 0
+                yield from self._adapt(mixture)
+
+    def _adapt(self, mixture: metropolis.Mixture) -> Requests:
+        """End a round of burn-in. Its points are drawn again rather than kept, to save memory."""
+        steps = strides(int(self.proposal.round_start), self.step)
+        runs = [self._moves(mixture, first, last) for first, last in steps]
+        points = np.concatenate([moves.points[moves.independent] for moves in runs])
+        ratios = np.concatenate([moves.log_prior_ratios[moves.independent] for moves in runs])
+        if forgotten := len(points) - sum(map(len, self._round)):
+            log_likelihoods, _ = yield metropolis.to_unit(points[:forgotten])
+            self._round.insert(0, log_likelihoods)
+        self.proposal = self.proposal.adapted(
+            points,
+            np.concatenate(self._round),
+            ratios,
+            self.sums,
+            self.burn_in,
+            self.streams.generator(Purpose.FIT, self.step),
+        )
+        self._round.clear()
+        self.sums[:] = 0
 
     def _moves(self, mixture: metropolis.Mixture, first: int, last: int) -> metropolis.Moves:
         return metropolis.Moves(

@@ -1,0 +1,114 @@
+"""The sampler against posteriors and evidences that are known exactly."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import densities
+from support.densities import Cube, sample
+
+from nsmpi import convergence
+from nsmpi.sampler import proposal, tallies
+
+
+def assert_follows(chains, distribution):
+    """Five quantiles, each within 4.5 Monte Carlo errors, of which none may be large."""
+    for share in (0.05, 0.25, 0.5, 0.75, 0.95):
+        below = (chains < distribution.ppf(share)).astype(float)
+        ess = convergence.mean_ess(below)
+        assert ess > 300
+        assert below.mean() == pytest.approx(share, abs=4.5 * math.sqrt(share * (1 - share) / ess))
+
+
+def assert_evidence(sums, expected, largest_error):
+    value, error = tallies.evidence(sums)
+    assert 0 < error < largest_error
+    assert value == pytest.approx(expected, abs=4 * error)
+
+
+@pytest.mark.parametrize(("dimension", "sd"), [(1, 0.05), (2, 1e-6), (3, 0.05), (10, 1e-3)])
+def test_normal(dimension, sd):
+    draws, sums = sample(densities.normal(dimension, sd), 2, 20_000, 10_000)
+    for axis in {0, dimension - 1}:
+        assert_follows(draws[..., axis], stats.norm(0.4, sd))
+    squared_radius = (((draws[..., :dimension] - 0.4) / sd) ** 2).sum(axis=2)
+    assert_follows(squared_radius, stats.chi2(dimension))
+    assert_evidence(sums, 0, 0.01)
+
+
+def test_normal_truncated_by_the_prior_and_by_a_filter():
+    def log_likelihood(unit):
+        return np.where(unit[:, 1] > 0.15, densities.log_normal(unit, 0.05, 0.1), -np.inf)
+
+    draws, sums = sample(Cube(2, log_likelihood), 2, 3000, 10_000)
+    assert_follows(draws[..., 0], stats.truncnorm(-0.5, 9.5, 0.05, 0.1))
+    assert_follows(draws[..., 1], stats.truncnorm(1, 9.5, 0.05, 0.1))
+    assert_evidence(sums, math.log(stats.norm.sf(-0.5) * stats.norm.sf(1)), 0.01)
+
+
+def test_simplex():
+    draws, sums = sample(densities.simplex(5), 2, 15_000, 15_000)
+    assert_follows(draws[..., 2], stats.beta(1, 5))
+    assert_follows(draws[..., :5].sum(axis=2), stats.beta(5, 1))
+    assert_evidence(sums, -math.log(120), 0.02)
+
+
+@pytest.mark.parametrize(("dimension", "sd"), [(1, 0.002), (2, 0.01), (6, 0.04)])
+def test_every_walker_weighs_two_separate_peaks(dimension, sd):
+    draws, sums = sample(densities.two_peaks(dimension, sd), 4, 15_000, 10_000)
+    upper = draws[..., 0] > 0.5
+    np.testing.assert_allclose(upper.mean(axis=1), 0.7, atol=0.035)
+    assert_follows(draws[..., 0] - np.where(upper, 0.75, 0.25), stats.norm(0, sd))
+    assert_evidence(sums, 0, 0.01)
+
+
+def test_thin_curved_ridge():
+    draws, sums = sample(densities.ridge(4, 0.005), 2, 20_000, 20_000)
+    assert_follows(draws[..., 0], stats.uniform())
+    assert_follows(draws[..., 1] - 2 * (draws[..., 0] - 0.5) ** 2, stats.norm(0.2, 0.005))
+    assert_evidence(sums, 0, 0.03)
+
+
+def test_forty_dimensions():
+    target = Cube(40, lambda unit: densities.log_normal(unit[:, :3], 0.4, 0.08))
+    draws, sums = sample(target, 2, 20_000, 15_000)
+    assert_follows(draws[..., 0], stats.norm(0.4, 0.08))
+    assert_follows(draws[..., 39], stats.uniform())
+    assert_evidence(sums, 0, 0.03)
+
+
+@pytest.mark.parametrize("burn_in", [0, 1, 2, 7, 60, 101])
+def test_tiny_burn_in_is_still_exact(burn_in):
+    draws, sums = sample(densities.normal(2, 0.08), 2, burn_in, 15_000)
+    assert_follows(draws[..., 1], stats.norm(0.4, 0.08))
+    assert_evidence(sums, 0, 0.05)
+
+
+def test_local_moves_alone_keep_the_posterior(monkeypatch):
+    monkeypatch.setattr(proposal, "GOOD_ACCEPTANCE", 1.0)
+    monkeypatch.setattr(proposal, "LOCAL_SHARE_IN_PRODUCTION", 1.0)
+    draws, sums = sample(densities.ridge(2, 0.04), 8, 4000, 10_000)
+    assert not tallies.named(sums)["independent"].any()
+    assert_follows(draws[..., 0], stats.uniform())
+    assert_follows(draws[..., 1] - 2 * (draws[..., 0] - 0.5) ** 2, stats.norm(0.2, 0.04))
+
+
+def test_evidence_error_matches_the_scatter_over_seeds():
+    target = densities.simplex(3)
+    values, errors = np.transpose(
+        [tallies.evidence(sample(target, 2, 1000, 2000, seed)[1]) for seed in range(40)]
+    )
+    # The rms of 40 standard normals lies in this range 999 times in 1000.
+    assert 0.65 < np.sqrt(np.mean(((values + math.log(6)) / errors) ** 2)) < 1.38
+
+
+@pytest.mark.parametrize("offset", [-5000.0, 5000.0])
+def test_evidence_beyond_the_range_of_a_float(offset):
+    target = Cube(2, lambda unit: offset + densities.log_normal(unit, 0.4, 0.05))
+    assert_evidence(sample(target, 2, 2000, 3000)[1], offset, 0.02)
+
+
+def test_no_evidence_is_quoted_from_a_few_dominant_weights():
+    _, sums = sample(densities.normal(10, 1e-3), 2, 0, 2000)
+    assert np.isnan(tallies.evidence(sums)).all()

@@ -1,0 +1,62 @@
+"""The compiled mixture against SciPy's multivariate t."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from nsmpi.kernels import metropolis
+from nsmpi.sampler.mixture import Mixture, tails
+from nsmpi.sampler.streams import STRIDE, Streams
+
+
+def random_mixture(dimension, scale):
+    generator = np.random.default_rng(dimension)
+    roots = scale * generator.standard_normal((3, dimension, 2 * dimension))
+    means = generator.standard_normal((3, dimension))
+    return Mixture(np.array([0.2, 0.3, 0.5]), means, roots @ roots.transpose(0, 2, 1))
+
+
+def log_terms(mixture, points):
+    components = zip(mixture.weights, mixture.means, mixture.covariances, strict=True)
+    return np.array(
+        [
+            np.log(weight) + stats.multivariate_t(mean, shape, tails(len(mean))).logpdf(points)
+            for weight, mean, shape in components
+        ]
+    )
+
+
+@pytest.mark.parametrize(("dimension", "scale"), [(1, 0.5), (2, 0.5), (7, 0.2), (40, 1e-9)])
+def test_proposals_and_their_weights(dimension, scale):
+    mixture = random_mixture(dimension, scale)
+    numbers = Streams(1, "test", 0).for_steps(0, STRIDE, dimension, tails(dimension))
+    moves = metropolis.Moves(mixture.compile(), *numbers, 0.0, 0.1, np.zeros(dimension), 0.0)
+    log_density = special.logsumexp(log_terms(mixture, moves.points), axis=0)
+    expected = stats.norm.logpdf(moves.points).sum(axis=1) - log_density
+    np.testing.assert_allclose(moves.log_prior_ratios, expected, atol=1e-12 / scale)
+    np.testing.assert_allclose(moves.units, special.ndtr(moves.points), atol=1e-15)
+
+    def first_coordinate_cdf(z):
+        sd = np.sqrt(mixture.covariances[:, 0, 0])
+        return stats.t(tails(dimension), mixture.means[:, 0], sd).cdf(z[:, None]) @ mixture.weights
+
+    assert stats.kstest(moves.points[1:, 0], first_coordinate_cdf).pvalue > 1e-3
+
+
+def test_moments():
+    mixture = random_mixture(4, 0.5)
+    generator = np.random.default_rng(1)
+    points, weights = generator.standard_normal((500, 4)), generator.random(500)
+    terms = log_terms(mixture, points)
+    claims = special.softmax(terms, axis=0)
+    claims = np.where(claims < 1e-3, 0, claims) * weights
+    offsets = points - mixture.means[:, None]
+    mass, first, second, score = mixture.compile().moments(points, weights)
+    np.testing.assert_allclose(mass, claims.sum(axis=1))
+    np.testing.assert_allclose(first, np.einsum("kn,kni->ki", claims, offsets))
+    np.testing.assert_allclose(second, np.einsum("kn,kni,knj->kij", claims, offsets, offsets))
+    assert score == pytest.approx(weights @ special.logsumexp(terms, axis=0))
+
+
+def test_far_points_stay_inside_the_cube():
+    assert np.isfinite(special.ndtri(metropolis.to_unit(np.array([[-50.0, 50.0]])))).all()
