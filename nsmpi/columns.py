@@ -24,8 +24,11 @@ _HEAD = 1000  # lines from which the layout is found
 _CHUNK = 20_000  # lines parsed at a time
 
 _SEPARATORS = (";", "\t", "|", ",", None)  # None: runs of white space
-_COMMENT = re.compile(r'\s*"?(#(?!N/A)|%|!|//)+')
-_NUMBER = re.compile(r"[-+\u2212]?((\d+([.,]\d+|\.)?|[.,]\d+)([ed][-+\u2212]?\d+)?|nan|inf)", re.I)
+# A spreadsheet's error value, such as #DIV/0!, starts no comment.
+_COMMENT = re.compile(r'\s*"?(#(?!N/A|NAME\?|[A-Z/0]+!)|%|!|//)+')
+_NUMBER = re.compile(
+    r"[-+\u2212]?((\d+([.,]\d+|\.)?|[.,]\d+)([ed][-+\u2212]?\d+)?|nan|inf)", re.I | re.ASCII
+)
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _BRACKETED = r"\[[^\]]*\]|\([^)]*\)"
 _UNIT = re.compile(rf"{_BRACKETED}|-*|1|km|m_?(sun|sol|\u2609)|([mg]ev|1?/?fm|g/|dyn|erg).*", re.I)

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,11 @@ def open_table(path: Path, dataset: str | None) -> NamedColumns:
             return _columns_of(path, np.load(path, mmap_mode="r"))
         if suffix == ".npz":
             with np.load(path) as archive:
-                return _choose(path, dict(archive), dataset)
+                arrays = {}
+                for name in archive:
+                    with suppress(ValueError):  # pickled notes beside the samples stay unread
+                        arrays[name] = archive[name]
+                return _choose(path, arrays, dataset)
         import h5py
 
         with h5py.File(path, "r") as file:

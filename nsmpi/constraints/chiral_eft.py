@@ -11,6 +11,7 @@ from nsmpi.arrays import Floats
 from nsmpi.constraints.array_files import open_table
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.sample_columns import ColumnChoice, Role, assign_columns, require_roles
+from nsmpi.errors import InputError
 from nsmpi.settings import Arrays, require, require_range, text_array
 
 if TYPE_CHECKING:
@@ -71,10 +72,12 @@ class ChiralEft(Constraint):
             found = {"n": 0, "low": 1, "high": 2}
         require_roles(table, found, _ROLES)
         rows = table.read([found[role.name] for role in _ROLES], missing=True)
-        rows = rows[~np.isnan(rows[:, 1:]).all(axis=1)]  # a band may end before its neighbours
+        filled = ~np.isnan(rows[:, 1:]).all(axis=1)  # a band may end before its neighbours
+        for row in np.flatnonzero(filled & np.isnan(rows).any(axis=1)):
+            raise InputError(f"{table.place(row)}: the density or one edge is missing")
+        rows = rows[filled]
         rows = rows[np.argsort(rows[:, 0])]
         n, low, high = rows.T
-        require(not np.isnan(rows).any(), f"{path}: a row lacks its density or one of its edges")
         require(
             len(n) > 1 and np.all(np.diff(n) > 0), f"{path} needs distinct densities, two or more"
         )

@@ -103,7 +103,7 @@ class Merger(Constraint):
         spread = math.sqrt(samples.weights @ (chirp - mean) ** 2)
         require(
             spread < 0.05 * mean,
-            f"{path}: the chirp mass is {mean:.3f} +- {spread:.3f}; these are not one merger's masses",
+            f"{path}: the chirp mass is {mean:.3f} +- {spread:.3f}, too wide for one merger",
         )
         offsets = np.array([0.0] if spread < 0.003 * mean else [-1.0, 0.0, 1.0])
         # Only a prior that ties both stars to one EOS makes the lighter star always the softer.
