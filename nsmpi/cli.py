@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -9,6 +10,7 @@ from typing import NoReturn
 
 from nsmpi import mpi
 from nsmpi.errors import InputError
+from nsmpi.signals import STOP_SIGNALS
 
 COMMANDS = {
     "run": "sample a study into one HDF5 file; alone, or under mpiexec or srun",
@@ -49,6 +51,7 @@ def dispatch(
     parser = OneLineParser(prog=program, description=description)
     parser.add_argument("--version", action="store_true", help="print the version and exit")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
+    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     try:
         for name, summary in commands.items():
             subparser = subparsers.add_parser(
@@ -72,6 +75,11 @@ def dispatch(
         return 141
     except (Exception, KeyboardInterrupt) as error:
         return mpi.report_failure(error)
+    finally:
+        # A program is about to exit, and a late signal must not change its status. A caller in
+        # Python gets its handlers back.
+        for number, handler in handlers.items():
+            signal.signal(number, signal.SIG_IGN if argv is None else handler or signal.SIG_DFL)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

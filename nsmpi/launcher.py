@@ -9,7 +9,7 @@ from pathlib import Path
 # SLURM_NTASKS describes the allocation, and is no sign of a launcher.
 SIGNS = (
     ("Open MPI's mpiexec", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("a PMI launcher (MPICH's mpiexec, srun --mpi=pmi2)", "PMI_RANK", "PMI_SIZE"),
+    ("MPICH's mpiexec or srun --mpi=pmi2", "PMI_RANK", "PMI_SIZE"),
     ("srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
     ("a PMIx launcher", "PMIX_RANK", None),
     ("Cray PALS", "PALS_RANKID", None),

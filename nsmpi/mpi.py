@@ -8,6 +8,7 @@ import math
 import os
 import sys
 import time
+import warnings
 from array import array
 from collections.abc import Callable
 from functools import cache
@@ -129,12 +130,22 @@ def start() -> World:
     """Initialise MPI, and check that the launcher's processes form one job."""
     global _world
     launcher, MPI = find_launcher(), library()
+    if launcher and _mpich_lacks_pmix():
+        raise _mismatch(launcher)
     if not MPI.Is_initialized():
-        MPI.Init_thread(MPI.THREAD_FUNNELED)
+        with warnings.catch_warnings(action="ignore"):  # mpi4py's own hint at a mismatch
+            MPI.Init_thread(MPI.THREAD_FUNNELED)
     if launcher and MPI.COMM_WORLD.size == 1 and (launcher.rank > 0 or (launcher.size or 1) > 1):
         raise _mismatch(launcher)
     _world = World(MPI.COMM_WORLD)
     return _world
+
+
+def _mpich_lacks_pmix() -> bool:
+    """Under a PMIx launcher, such an MPICH dies within MPI_Init, with an "internal error"."""
+    needs_pmix = "PMIX_NAMESPACE" in os.environ and "PMI_RANK" not in os.environ
+    build = library().Get_library_version().lower()
+    return needs_pmix and "mpich configure" in build and "pmix" not in build
 
 
 def _mismatch(launcher: Launcher) -> InputError:

@@ -24,6 +24,5 @@ class StopRequest:
 
 
 def ignore_stop_signals() -> None:
-    """Python drops its handlers on the way out, where a late signal would change the status."""
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)

@@ -35,10 +35,12 @@ def create_run(
         pass
 
 
-def resize_run(path: Path, study: "Study", shapes: Mapping[str, Shape]) -> None:
+def resize_run(
+    path: Path, study: "Study", shapes: Mapping[str, Shape], progress: Mapping[str, Progress]
+) -> None:
     """Replace a run file by a copy with room for another number of draws."""
     with RunFile(path) as old:
-        metadata = old.metadata | {"steps": study.sampler.steps}
+        metadata = old.metadata | _settings(study)
         with _new_file(path, study, shapes, metadata) as new:
             for name in (layout.COMMITS, layout.CLOCK):
                 new[name][...] = old.hdf5[name][...]
@@ -46,7 +48,8 @@ def resize_run(path: Path, study: "Study", shapes: Mapping[str, Shape]) -> None:
             for scenario, shape in shapes.items():
                 draws = old.complete(scenario)
                 new[layout.complete(scenario)][...] = draws
-                for dataset in (layout.progress, layout.acceptance, layout.states):
+                new[layout.progress(scenario)][slot] = _record(progress[scenario])
+                for dataset in (layout.acceptance, layout.states):
                     new[dataset(scenario)][slot] = old.hdf5[dataset(scenario)][slot]
                 for column in shape.columns:
                     name = layout.posterior(scenario, column)
@@ -78,7 +81,16 @@ def write_derived(
                 file[layout.posterior(scenario, column)][...] = values
             file[layout.complete(scenario)][...] = shape.draws
             progress = Progress(last_step, shape.draws, False, *evidence[scenario])
-            file[layout.progress(scenario)][0] = np.array(tuple(progress), layout.PROGRESS_RECORD)
+            file[layout.progress(scenario)][0] = _record(progress)
+
+
+def _record(progress: Progress) -> Any:
+    return np.array(tuple(progress), layout.PROGRESS_RECORD)
+
+
+def _settings(study: "Study") -> dict[str, Any]:
+    keys = ("seed", "steps", "burn_in", "thin", "target_ess", "target_r_hat")
+    return {key: getattr(study.sampler, key) for key in keys}
 
 
 def _metadata(study: "Study", kind: str, provenance: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,7 +102,7 @@ def _metadata(study: "Study", kind: str, provenance: Mapping[str, Any]) -> dict[
         "kind": kind,
         "name": study.name,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        **{key: getattr(study.sampler, key) for key in ("seed", "steps", "burn_in", "thin")},
+        **_settings(study),
         "versions": versions
         | {"python": platform.python_version(), "hdf5": h5py.version.hdf5_version},
         "checksums": dict(study.checksums),
@@ -172,9 +184,7 @@ def _allocate_scenario(file: h5py.File, scenario: str, shape: Shape) -> None:
     if scenario == layout.BOOKKEEPING or {"chain", "draw"} & set(shape.columns):
         raise InputError("the run file keeps the names _run, chain and draw for itself")
     file[layout.complete(scenario)] = np.zeros(shape.chains, "<i8")
-    file[layout.progress(scenario)] = np.array(
-        [tuple(Progress())] * layout.SLOTS, layout.PROGRESS_RECORD
-    )
+    file[layout.progress(scenario)] = np.repeat(_record(Progress()), layout.SLOTS)
     file[layout.acceptance(scenario)] = np.full((layout.SLOTS, shape.chains), np.nan, "<f8")
     _allocate(file, layout.states(scenario), (layout.SLOTS, shape.chains, shape.state_size))
     scales = []

@@ -24,7 +24,7 @@ class RunFile:
     """A run as it stood at its last checkpoint when it was opened; complete draws only.
 
     `metadata` has format_version, kind ("run" or "derived"), name, created, seed, steps, burn_in,
-    thin, versions, checksums and provenance.
+    thin, target_ess, target_r_hat, versions, checksums and provenance.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:

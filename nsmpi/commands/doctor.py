@@ -1,0 +1,130 @@
+"""`nsmpi doctor [FOLDER]`: run it under the launcher that the job will use."""
+
+import os
+import platform
+import shutil
+import socket
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+
+from nsmpi import mpi
+from nsmpi.errors import InputError
+from nsmpi.launcher import find_launcher
+
+Finding = tuple[str, str, str]  # "ok" or "warn", the subject, and what was found
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        type=Path,
+        nargs="?",
+        default=Path(),
+        metavar="FOLDER",
+        help="where run files will go, for a trial write (default: here)",
+    )
+
+
+def run(args: Namespace) -> int:
+    """A check that fails raises InputError, whose message says how to mend it."""
+    launcher = find_launcher()
+
+    def show(*findings: Finding) -> None:
+        if launcher is None or launcher.rank == 0:
+            for verdict, subject, text in findings:
+                print(f"{verdict:<5}{subject + ':':<14}{text}", flush=True)
+
+    try:
+        show(("ok", "MPI library", f"{mpi.library_name()}"))
+    except InputError as error:
+        if launcher:
+            raise
+        show(("warn", "MPI library", f"{error}; until then nsmpi runs as one process only"))
+        world = mpi.world()
+    else:
+        world = mpi.start()
+    if launcher:
+        show(("ok", "launcher", f"{launcher.name}: {world.size} ranks in one job"))
+    else:
+        check = "to check one: mpiexec -n 2 nsmpi doctor"
+        show(("ok", "launcher", f"none ({check}); on PATH is {shutil.which('mpiexec') or 'none'}"))
+    show(*_software(world))
+    show(*_trial_write(world, args.folder))
+    return 0
+
+
+def _software(world: mpi.World) -> list[Finding]:
+    from importlib.metadata import version
+
+    import h5py
+
+    from nsmpi import kernels
+
+    versions = ", ".join(f"{name} {version(name)}" for name in ("nsmpi", "numpy", "mpi4py", "h5py"))
+    mine = socket.gethostname(), os.cpu_count(), kernels.LEVEL, versions
+    everyone = world.gather(mine)
+    if not world.is_root:
+        return []
+    hosts = Counter((host, cores) for host, cores, _, _ in everyone)
+    crowded = [host for (host, cores), ranks in hosts.items() if cores and ranks > cores]
+    levels = sorted({level for _, _, level, _ in everyone})
+    builds = sorted({build for *_, build in everyone})
+    parallel = "with the mpio driver" if h5py.get_config().mpi else "serial: ranks write by MPI-IO"
+    return [
+        ("warn", "hosts", f"more ranks than cores on {', '.join(crowded)}: start fewer")
+        if crowded
+        else ("ok", "hosts", f"{len(hosts)}, with up to {max(hosts.values())} ranks each"),
+        ("warn", "packages", f"they differ ({' | '.join(builds)}): use one shared environment")
+        if len(builds) > 1
+        else ("ok", "packages", f"Python {platform.python_version()}, {versions}"),
+        ("ok", "HDF5", f"{h5py.version.hdf5_version}, {parallel}"),
+        ("warn", "vector level", f"{' and '.join(levels)}: set NSMPI_VECTOR for repeatable chains")
+        if len(levels) > 1
+        else ("ok", "vector level", f"{levels[0]} (this CPU has {', '.join(kernels.AVAILABLE)})"),
+    ]
+
+
+def _trial_write(world: mpi.World, folder: Path) -> list[Finding]:
+    """Every rank writes a chain of a small run file, just as a run does; rank 0 reads them all."""
+    from contextlib import ExitStack
+
+    import numpy as np
+
+    from nsmpi.runfile import RunFile
+    from nsmpi.runfile.creation import create_run
+    from nsmpi.runfile.layout import Clock, Progress, Shape
+    from nsmpi.runfile.lock import RunLock
+    from nsmpi.runfile.stores import choose_writer, open_store
+    from nsmpi.runfile.writer import RunWriter
+    from nsmpi.study import load_study
+
+    shapes = {"trial": Shape(("lnL",), chains=world.size, draws=100, state_size=1)}
+    expected = 1.0 + np.arange(100 * world.size).reshape(world.size, 100)
+    path = world.from_root(lambda: folder / f"nsmpi-doctor-{os.urandom(4).hex()}.h5")
+    lock, name = RunLock(path), choose_writer("auto", world)
+    with ExitStack() as cleanup:
+        if world.is_root:
+            cleanup.enter_context(lock)
+            cleanup.callback(path.unlink, missing_ok=True)
+            create_run(path, load_study("quick"), shapes, {})
+        with open_store(world, path, name) as store:
+            writer = RunWriter(world, store, shapes)
+            writer.write_draws("trial", world.rank, 0, expected[world.rank, :, None])
+            if world.is_root:
+                writer.write_progress("trial", Progress(draws=100), np.zeros(world.size))
+            writer.commit(Clock(), [100])
+        if not world.is_root:
+            return []
+        with RunFile(path) as written:
+            if not np.array_equal(written.read("trial", "lnL"), expected):
+                raise InputError(
+                    f"what {world.size} ranks wrote in {folder} came back changed: use a parallel "
+                    "file system (on NFS, one mounted with noac), or run on one node"
+                )
+    free = shutil.disk_usage(folder).free / 1e9
+    locking = "flock" if lock.has_flock else "no flock here, so a heartbeat guards each run file"
+    return [
+        ("ok", "write", f"{world.size} ranks, {name} writer, in {folder} ({free:,.1f} GB free)"),
+        ("ok", "locking", locking),
+    ]

@@ -1,0 +1,91 @@
+"""`nsmpi run STUDY -o FILE.h5`."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from decimal import Decimal
+from pathlib import Path
+
+from nsmpi import mpi
+from nsmpi.signals import StopRequest
+
+
+def integer(text: str) -> int:
+    """Also as people type large ones: 3e5, 300_000."""
+    try:
+        number = Decimal(text)
+        if abs(number) < 10**30 and number == int(number):
+            return int(number)
+    except ArithmeticError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is not a whole number")
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < float("inf"):
+        raise ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+    return float(text)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "study", metavar="STUDY", help="a preset (paper, quick, ...) or a TOML file"
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE.h5", help="the run file"
+    )
+    existing = parser.add_mutually_exclusive_group()
+    existing.add_argument(
+        "--resume",
+        action="store_true",
+        help="continue FILE.h5, or start it if there is none; with more --steps, extend it",
+    )
+    existing.add_argument("--overwrite", action="store_true", help="replace FILE.h5")
+
+    study = parser.add_argument_group("changes to the study")
+    for flag, meaning in {
+        "--steps": "production steps of each walker",
+        "--burn-in": "steps of each walker before those, in which its proposals adapt",
+        "--thin": "store every N-th production step",
+        "--walkers": "walkers in each scenario",
+        "--seed": "the same seed gives the same chains, on any number of ranks",
+    }.items():
+        study.add_argument(flag, type=integer, metavar="N", help=meaning)
+    study.add_argument(
+        "--scenario",
+        action="append",
+        dest="scenarios",
+        metavar="NAME",
+        help="run only this scenario (repeatable)",
+    )
+
+    job = parser.add_argument_group("options with no effect on the chains")
+    job.add_argument(
+        "--writer",
+        choices=("auto", "mpio", "mpi-io"),
+        default="auto",
+        help="how ranks write (default: h5py's mpio driver where it has one, else MPI-IO)",
+    )
+    job.add_argument(
+        "--checkpoint",
+        type=seconds,
+        metavar="SECONDS",
+        help="time between checkpoints (default: 2 to 30, so that they take 1%% of the run)",
+    )
+    job.add_argument(
+        "--progress",
+        choices=("auto", "bar", "lines", "none"),
+        default="auto",
+        help="default: a bar on a terminal, and lines in a log",
+    )
+
+
+def run(args: Namespace) -> int:
+    stop = StopRequest()  # First, since SIGUSR1 kills a process that does not yet listen.
+    world = mpi.world()
+    stop.listen()
+    from nsmpi.run.job import run_job
+
+    try:
+        run_job(args, world, stop)
+    except SystemExit as error:  # It would pass for success, and leave the other ranks waiting.
+        raise RuntimeError("the study's Python code tried to exit") from error
+    return 0

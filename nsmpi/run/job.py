@@ -1,0 +1,106 @@
+"""One job's work on a run, from the study to the last checkpoint."""
+
+import dataclasses
+import os
+import shlex
+import signal
+from argparse import Namespace
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from nsmpi import kernels, mpi
+from nsmpi.failures import Stopped
+from nsmpi.run.group import form_teams
+from nsmpi.run.loop import SamplingLoop
+from nsmpi.run.output import Start, make_room, plan_start, trim
+from nsmpi.run.pace import Pace
+from nsmpi.run.progress import choose_display, say
+from nsmpi.run.status import describe_run
+from nsmpi.runfile.lock import RunLock
+from nsmpi.runfile.stores import choose_writer, open_store
+from nsmpi.runfile.writer import RunWriter
+from nsmpi.signals import StopRequest
+from nsmpi.study import load_study
+
+OVERRIDES = ("steps", "burn_in", "thin", "walkers", "seed", "scenarios")
+
+
+def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
+    """Every rank calls this, with the arguments of `nsmpi run`. Raises Stopped after a signal."""
+    # The file is replaced by renaming, which must happen where a link points.
+    path = Path(os.path.realpath(args.output)) if args.output.is_symlink() else args.output
+    writer_name = choose_writer(args.writer, world)
+    lock = RunLock(path)
+    with ExitStack() as held:
+
+        def plan() -> Start:
+            overrides = {key: vars(args)[key] for key in OVERRIDES if vars(args)[key] is not None}
+            study = load_study(args.study, **overrides)
+            held.enter_context(lock)
+            return plan_start(study, path, args.resume, args.overwrite)
+
+        start = world.from_root(plan)
+        teams = form_teams(start.study, world.rank, world.size)
+        is_fresh = not any(progress.step for progress in start.progress.values())
+        if is_fresh:  # Before the file is touched, since the prior may hold no valid EOS.
+            for team in teams:
+                team.start()
+        levels = set(world.gather(kernels.LEVEL))
+        world.from_root(lambda: make_room(start, path, {"command": shlex.join(args.command_line)}))
+        if world.is_root:
+            start = _announce(start, world.size, writer_name, levels)
+
+        with open_store(world, path, writer_name) as store:
+            writer = RunWriter(world, store, start.shapes)
+            if not is_fresh:
+                for team in teams:
+                    team.restore(writer)
+            verify_lock = lock.verify if world.is_root else lambda: None
+            loop = SamplingLoop(world, start, teams, writer, Pace(args.checkpoint), verify_lock)
+            display = choose_display(args.progress if world.is_root else "none")
+            steps = loop.step, start.study.sampler.burn_in, loop.rule.last_step
+            with closing(display(*steps)) as shown:
+                stopped_by = loop.run(stop, shown)
+        if not stopped_by and loop.reached:
+            world.from_root(lambda: trim(path))
+    if stopped_by:
+        raise Stopped(
+            f"{signal.Signals(stopped_by).name} stopped the run at step {loop.step:,} of "
+            f"{loop.rule.last_step:,}, with nothing lost. To resume it:\n"
+            f"  {_resume_command(args, world.size)}"
+        )
+    if world.is_root:
+        print(describe_run(path))
+
+
+def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
+    """Say what is about to happen, and add this job's vector levels to the run's record."""
+    study, settings = start.study, start.study.sampler
+    walkers = sum(shape.chains for shape in start.shapes.values())
+    say(
+        f"{study.name}: {walkers:,} walkers of {settings.burn_in:,} + {settings.steps:,} steps on "
+        f"{ranks:,} rank{'s' * (ranks > 1)} ({', '.join(sorted(levels))}; {writer} writer)"
+    )
+    for note in study.notes:
+        say(f"note: {note}")
+    if ranks > walkers:
+        idle = (
+            f"rank {walkers} idles" if ranks == walkers + 1 else f"ranks {walkers}-{ranks - 1} idle"
+        )
+        say(f"note: there are more ranks than walkers, so {idle}; --walkers would give them work")
+    if not start.is_new:
+        say(f"resuming from step {min(progress.step for progress in start.progress.values()):,}")
+    levels = levels | set(start.clock.vector_levels.decode().split())
+    if len(levels) > 1:
+        say(
+            f"note: this run mixes the vector levels {' and '.join(sorted(levels))}: its chains "
+            "are as valid, but not bit for bit those of one level (NSMPI_VECTOR forces one)"
+        )
+    clock = start.clock._replace(vector_levels=" ".join(sorted(levels)).encode())
+    return dataclasses.replace(start, clock=clock)
+
+
+def _resume_command(args: Namespace, ranks: int) -> str:
+    words = [word for word in args.command_line if word not in ("--overwrite", "--resume")]
+    launcher = ["mpiexec", "-n", str(ranks)] if ranks > 1 else []
+    return shlex.join([*launcher, *words, "--resume"])

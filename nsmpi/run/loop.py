@@ -1,0 +1,133 @@
+"""The sampling loop. Ranks meet once a block, to agree on the next, on checkpoints and on stops."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from nsmpi.mpi import World
+from nsmpi.run.group import Team, unsaved_bytes
+from nsmpi.run.output import Start
+from nsmpi.run.pace import Pace
+from nsmpi.run.progress import Display
+from nsmpi.run.stopping import StoppingRule
+from nsmpi.runfile.layout import Progress
+from nsmpi.runfile.writer import RunWriter
+from nsmpi.sampler import tallies
+from nsmpi.signals import StopRequest
+
+
+class SamplingLoop:
+    """All ranks hold the same `steps` and `reached`, and so make the same collective calls."""
+
+    def __init__(
+        self,
+        world: World,
+        start: Start,
+        teams: list[Team],
+        writer: RunWriter,
+        pace: Pace,
+        verify_lock: Callable[[], None],
+    ) -> None:
+        self.world, self.teams, self.writer, self.pace = world, teams, writer, pace
+        self.study, self.clock, self.verify_lock = start.study, start.clock, verify_lock
+        self.rule = StoppingRule(start.study.sampler)
+        self.steps = {name: progress.step for name, progress in start.progress.items()}
+        self.saved_draws = {name: progress.draws for name, progress in start.progress.items()}
+        self.reached = {name for name, p in start.progress.items() if p.reached_target}
+        self._last_checkpoint = time.monotonic(), self.step
+
+    @property
+    def active(self) -> list[str]:
+        return [name for name in self.steps if name not in self.reached]
+
+    @property
+    def step(self) -> int:
+        """Scenarios stand at different steps only if their target was raised after they met it."""
+        return min((self.steps[name] for name in self.active), default=self.rule.last_step)
+
+    def run(self, stop: StopRequest, display: Display) -> int:
+        """Sample to the end, and give 0; or to a stop signal's checkpoint, and give its number."""
+        while True:
+            step = self.step
+            at_check = self.rule.is_set and step == self.rule.next_check(step)
+            if at_check and self.active and (stopped_by := self._judge(stop)):
+                return stopped_by
+            if self.step != step:  # The scenarios that were behind have retired.
+                continue
+            if step >= self.rule.last_step:
+                return 0
+            check = self.rule.next_check(step + 1)
+            end = min(self.pace.block_end(step), check)
+            began = time.monotonic()
+            self._advance(end)
+            due = self.pace.checkpoint_is_due(unsaved_bytes(self.teams))
+            seconds, any_due, signal = self.world.meet(time.monotonic() - began, due, stop.signal)
+            self.pace.note_block(end - step, seconds)
+            if any_due or signal or end == check:
+                self._checkpoint()
+            display.update(end)
+            if signal and end < self.rule.last_step:
+                return int(signal)
+
+    def _advance(self, end: int) -> None:
+        behind = [name for name in self.active if self.steps[name] < end]
+        for team in self.teams:
+            if team.scenario in behind:
+                team.advance(end)
+        self.steps.update(dict.fromkeys(behind, end))
+
+    def _draws(self, scenario: str) -> int:
+        settings = self.study.sampler
+        return int(max(self.steps[scenario] - settings.burn_in, 0) // settings.thin)
+
+    def _checkpoint(self) -> None:
+        began = time.monotonic()
+        self.verify_lock()
+        everyone = self.world.gather({team.scenario: team.tallies() for team in self.teams})
+        for team in self.teams:
+            team.save(self.writer, self.saved_draws[team.scenario])
+        self.saved_draws = {name: self._draws(name) for name in self.steps}
+        if self.world.is_root:
+            for name, step in self.steps.items():
+                found = {k: v for rank in everyone for k, v in rank.get(name, {}).items()}
+                sums = np.array([found[chain] for chain in range(len(found))])
+                progress = Progress(
+                    step, self.saved_draws[name], name in self.reached, *tallies.evidence(sums)
+                )
+                self.writer.write_progress(name, progress, tallies.acceptance(sums))
+        self._wind_clock()
+        self.writer.commit(self.clock, list(self.saved_draws.values()))
+        self.pace.note_checkpoint(time.monotonic() - began)
+
+    def _wind_clock(self) -> None:
+        (then, old_step), now = self._last_checkpoint, time.monotonic()
+        self._last_checkpoint = now, self.step
+        self.clock = self.clock._replace(
+            unix_time=time.time(),
+            sampling_seconds=self.clock.sampling_seconds + now - then,
+            steps_per_second=(self.step - old_step) / (now - then) or self.clock.steps_per_second,
+            ranks=self.world.size,
+        )
+
+    def _judge(self, stop: StopRequest) -> int:
+        """Retire the scenarios that meet the target. A stop signal leaves that to the next job."""
+        from nsmpi.convergence import judged_columns
+
+        due = [name for name in self.active if self.steps[name] == self.step]
+        columns = [(s, c) for s in due for c in judged_columns(self.writer.shapes[s].columns)]
+        unmet = set()
+        for scenario, column in columns[self.world.rank :: self.world.size]:
+            if scenario not in unmet and not stop.signal:
+                draws = self._draws(scenario)
+                stride = self.rule.stride(self.writer.shapes[scenario].chains, draws)
+                chains = self.writer.read_draws(scenario, column, draws, stride)
+                if not self.rule.is_met(chains, column in self.study.priors.free):
+                    unmet.add(scenario)
+        (signal,) = self.world.meet(stop.signal)
+        if not signal:
+            everyone = self.world.gather(unmet)
+            if met := self.world.from_root(lambda: set(due).difference(*everyone)):
+                self.reached |= met
+                self._checkpoint()
+        return int(signal)

@@ -1,0 +1,96 @@
+"""Rank 0's work on the output: deciding how a run starts, and making room for it."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nsmpi.errors import InputError
+from nsmpi.runfile import RunFile
+from nsmpi.runfile.creation import create_run, resize_run
+from nsmpi.runfile.layout import Clock, Progress, Shape
+from nsmpi.sampler import STATE_VERSION, Walker
+from nsmpi.study import Study
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a run takes up its work. `is_new` and `is_extended` say what the file still needs."""
+
+    study: Study
+    shapes: dict[str, Shape]
+    progress: dict[str, Progress]
+    clock: Clock
+    is_new: bool = True
+    is_extended: bool = False
+
+
+def full_shapes(study: Study) -> dict[str, Shape]:
+    shapes, draws = {}, study.sampler.steps // study.sampler.thin
+    for name, scenario in study.scenarios.items():
+        target = study.target(name)
+        shapes[name] = Shape(
+            tuple(target.columns), scenario.walkers, draws, Walker.state_size(target)
+        )
+    return shapes
+
+
+def plan_start(study: Study, path: Path, resume: bool, overwrite: bool) -> Start:
+    """Look at the output, and leave it untouched."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is a folder or a device, and not a file")
+    if overwrite or not path.exists():
+        return Start(study, full_shapes(study), dict.fromkeys(study.scenarios, Progress()), Clock())
+    if not resume:
+        raise InputError(
+            f"{path} exists: add --resume to continue it, or --overwrite to replace it"
+        )
+    with RunFile(path) as run:
+        _check_resumable(run, study)
+        # The stored data are sampled: densities rebuilt on another CPU may differ in the last bit.
+        study = dataclasses.replace(run.study, sampler=study.sampler)
+        shapes = {name: run.shape(name) for name in run.scenarios}
+        progress = {name: run.progress(name) for name in run.scenarios}
+        is_extended = study.sampler != run.study.sampler
+        if is_extended:  # A new limit or target: each scenario is judged again.
+            shapes = full_shapes(study)
+            progress = {name: p._replace(reached_target=False) for name, p in progress.items()}
+        return Start(study, shapes, progress, run.clock, False, is_extended)
+
+
+def _check_resumable(run: RunFile, study: Study) -> None:
+    refusal = f"cannot resume {run.path}"
+    if run.metadata["kind"] != "run":
+        raise InputError(f"{refusal}: it was derived from another run, and has no walkers")
+    differences = run.study.differences(study)
+    if study.sampler.steps < run.metadata["steps"]:
+        differences.append(
+            f"sampler.steps: {run.metadata['steps']} -> {study.sampler.steps} (it can only grow)"
+        )
+    if differences:
+        raise InputError(f"{refusal}, since the study has changed: {'; '.join(differences)}")
+    if run.metadata["provenance"].get("state_version") != STATE_VERSION or any(
+        run.columns(name) != shape.columns for name, shape in full_shapes(run.study).items()
+    ):
+        raise InputError(
+            f"{refusal}: nsmpi {run.metadata['versions']['nsmpi']} made it, with another sampler; "
+            "resume it with that version (this one can still read it)"
+        )
+
+
+def make_room(start: Start, path: Path, provenance: dict[str, Any]) -> None:
+    if start.is_new:
+        create_run(path, start.study, start.shapes, provenance | {"state_version": STATE_VERSION})
+    elif start.is_extended:
+        resize_run(path, start.study, start.shapes, start.progress)
+
+
+def trim(path: Path) -> None:
+    """Drop the room that scenarios which met their target did not use, or ArviZ would read it."""
+    with RunFile(path) as run:
+        shapes = {
+            name: run.shape(name)._replace(draws=run.complete(name)) for name in run.scenarios
+        }
+        if any(shape != run.shape(name) for name, shape in shapes.items()):
+            progress = {name: run.progress(name) for name in run.scenarios}
+            resize_run(path, run.study, shapes, progress)

@@ -1,0 +1,40 @@
+"""How long a block is, and when a checkpoint is due. Neither has any effect on the chains."""
+
+import time
+
+from nsmpi.sampler import STRIDE
+
+BLOCK_SECONDS = 0.5  # A stop request waits this long. Open MPI kills about 1 s after SIGTERM.
+FIRST_BLOCK = 4  # steps; a user's likelihood may be a thousand times slower than ours
+CHECKPOINT_SECONDS = (2.0, 30.0)  # least and most
+CHECKPOINT_SHARE = 0.01  # of the wall time, where the limits above allow
+BUFFER_BYTES = 32 << 20  # of unsaved draws on a rank
+
+
+class Pace:
+    """Every rank feeds this the same agreed times, so all choose the same blocks."""
+
+    def __init__(self, checkpoint_seconds: float | None) -> None:
+        self._fixed_interval = checkpoint_seconds
+        self._block_seconds = min(BLOCK_SECONDS, checkpoint_seconds or BLOCK_SECONDS)
+        self._block = FIRST_BLOCK
+        self.note_checkpoint(0.0)
+
+    def block_end(self, step: int) -> int:
+        if self._block < STRIDE / 2:
+            return step + self._block
+        # The sampler does least work in whole strides.
+        return (step // STRIDE + max(round(self._block / STRIDE), 1)) * STRIDE
+
+    def note_block(self, steps: int, seconds: float) -> None:
+        """`seconds` is the slowest rank's."""
+        fitting = int(steps * self._block_seconds / max(seconds, 1e-6))
+        self._block = max(1, min(fitting, 4 * self._block))
+
+    def note_checkpoint(self, seconds: float) -> None:
+        least, most = CHECKPOINT_SECONDS
+        interval = self._fixed_interval or min(max(seconds / CHECKPOINT_SHARE, least), most)
+        self._due = time.monotonic() + interval
+
+    def checkpoint_is_due(self, unsaved_bytes: int) -> bool:
+        return time.monotonic() >= self._due or unsaved_bytes >= BUFFER_BYTES

@@ -1,0 +1,67 @@
+"""A run's state, as text. Needs neither SciPy, nor MPI, nor the study."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from nsmpi.run.progress import duration
+from nsmpi.runfile import RunFile
+from nsmpi.runfile.lock import live_holder
+
+HEADINGS = ("scenario", "chains", "steps", "draws a chain", "acceptance (range)", "ln evidence", "")
+
+
+def describe_run(path: Path) -> str:
+    with RunFile(path) as run:
+        rows = [HEADINGS, *(_row(run, scenario) for scenario in run.scenarios)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join([f"{path}: study {run.metadata['name']}, {_state(run)}", *table])
+
+
+def _state(run: RunFile) -> str:
+    if run.metadata["kind"] == "derived":
+        return "derived from another run"
+    clock = run.clock
+    if not run.partial:
+        return f"complete, after {duration(clock.sampling_seconds)} of sampling"
+    last = run.metadata["burn_in"] + run.metadata["steps"]
+    step = min(run.progress(name).step for name in run.scenarios if not run.finished(name))
+    lines = [f"partial: {100 * step // last}% done, step {step:,} of {last:,}"]
+    if step < run.metadata["burn_in"]:
+        lines[0] += " (burn-in)"
+    holder = live_holder(run.path)
+    lines.append(
+        f"running ({holder})" if holder else "not running: `nsmpi run --resume` continues it"
+    )
+    if clock.steps_per_second > 0:
+        lines.append(
+            f"{'at most' if _has_target(run) else 'about'} "
+            f"{duration((last - step) / clock.steps_per_second)} left on {clock.ranks} "
+            f"rank{'s' * (clock.ranks > 1)}; last checkpoint "
+            f"{duration(max(time.time() - clock.unix_time, 0))} ago"
+        )
+    return "\n".join(lines)
+
+
+def _has_target(run: RunFile) -> bool:
+    return bool(run.metadata["target_ess"] or run.metadata["target_r_hat"])
+
+
+def _row(run: RunFile, scenario: str) -> tuple[str, ...]:
+    progress, rates = run.progress(scenario), run.acceptance(scenario)
+    acceptance = f"{rates.mean():.3f} ({rates.min():.3f}-{rates.max():.3f})"
+    evidence = f"{progress.ln_evidence:.4f} +- {progress.ln_evidence_error:.4f}"
+    remark = ""
+    if _has_target(run) and run.finished(scenario) and run.metadata["kind"] == "run":
+        remark = "target met" if progress.reached_target else "TARGET NOT MET at the step limit"
+    return (
+        scenario,
+        f"{len(rates):,}",
+        f"{progress.step:,}",
+        f"{progress.draws:,}",
+        acceptance if np.isfinite(rates).all() else "-",
+        evidence if np.isfinite(progress.ln_evidence) else "-",
+        remark,
+    )

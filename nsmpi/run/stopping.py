@@ -1,0 +1,55 @@
+"""Running until a target ESS and R-hat.
+
+Chains are judged at fixed numbers of draws, from the file, so where a scenario stops depends
+neither on the ranks, nor on interruptions, nor on the step limit.
+"""
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.study import SamplerSettings
+
+FIRST_CHECK = 100  # draws a chain
+GROWTH = 1.25  # from one check to the next
+JUDGED_VALUES = 300_000  # Longer chains are thinned to this, which can only understate the ESS.
+
+
+class StoppingRule:
+    def __init__(self, settings: SamplerSettings) -> None:
+        self.settings = settings
+        self.last_step = settings.burn_in + settings.steps
+        self.is_set = settings.target_ess is not None or settings.target_r_hat is not None
+
+    def next_check(self, step: int) -> int:
+        """The first step, from `step` on, at which chains are judged or the run ends."""
+        draws = FIRST_CHECK
+        while self.is_set and step <= self.last_step:
+            check = self.settings.burn_in + draws * self.settings.thin
+            if check >= step:
+                return min(check, self.last_step)
+            draws = int(draws * GROWTH)
+        return self.last_step
+
+    def stride(self, chains: int, draws: int) -> int:
+        """How far to thin, to bound the memory that a check takes."""
+        values = max(JUDGED_VALUES, 4 * (self.settings.target_ess or 0), FIRST_CHECK * chains)
+        return -int(-chains * draws // values)
+
+    def is_met(self, chains: Floats, is_free_parameter: bool) -> bool:
+        """By one column's (chain, draw) values. As in the report, rare quantities do not count."""
+        from nsmpi import convergence
+
+        defined = chains[np.isfinite(chains)]
+        if is_free_parameter:
+            halves = np.array_split(chains, 2, axis=1)
+            if any((np.ptp(half, axis=1) == 0).any() for half in halves):
+                return False  # R-hat can miss one stuck chain among many.
+        elif defined.size < chains.size / 2 or np.ptp(defined) == 0:
+            return True
+        least_ess = self.settings.target_ess or convergence.ESS_LIMIT
+        most_r_hat = self.settings.target_r_hat or convergence.R_HAT_LIMIT
+        return (
+            convergence.bulk_ess(chains) >= least_ess
+            and convergence.r_hat(chains) < most_r_hat
+            and not convergence.tail_ess(chains) < least_ess  # NaN where a tail is one value
+        )

@@ -1,0 +1,233 @@
+"""Three ways for every rank to write into the datasets of an existing run file.
+
+Each moves runs of values along a dataset's last axis. Opening, `sync` and `close` are collective.
+"""
+
+import errno
+import os
+import socket
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nsmpi import mpi
+from nsmpi.errors import InputError
+from nsmpi.runfile import layout
+from nsmpi.runfile.reader import RunFile
+
+Index = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Where a dataset's bytes lie in the file."""
+
+    offset: int
+    shape: Index
+    dtype: np.dtype[Any]
+
+    def address(self, start: Index, count: int) -> int:
+        # Raw writes have no other guard against landing on HDF5's structures.
+        if start[-1] + count > self.shape[-1]:
+            raise IndexError(f"{count} values at {start} overrun a dataset of shape {self.shape}")
+        return self.offset + self.dtype.itemsize * int(np.ravel_multi_index(start, self.shape))
+
+
+@dataclass(frozen=True)
+class FileMap:
+    """What rank 0 reads of a file's structure, so that thousands of ranks need not."""
+
+    path: Path
+    extents: dict[str, Extent]
+    identity: bytes
+
+    @classmethod
+    def of(cls, path: Path) -> "FileMap":
+        extents = {}
+
+        def note(name: str, item: Any) -> None:
+            if (
+                isinstance(item, h5py.Dataset)
+                and item.size
+                and not name.startswith(layout.RESOURCES)
+            ):
+                offset = item.id.get_offset()
+                if offset is None:
+                    raise InputError(f"{path} was repacked: it can be read, but not resumed")
+                extents[name] = Extent(offset, item.shape, item.dtype)
+
+        with RunFile(path) as run:
+            run.hdf5.visititems(note)
+            return cls(path.resolve(), extents, run.hdf5[layout.IDENTITY][...].tobytes())
+
+    def check_shared(self) -> None:
+        """Ranks that wrote to node-local files of the same name would lose their draws."""
+        try:
+            with self.path.open("r+b") as file:
+                file.seek(self.extents[layout.IDENTITY].offset)
+                if file.read(len(self.identity)) == self.identity:
+                    return
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise InputError(f"cannot write {self.path}: {error.strerror}") from error
+        raise InputError(
+            f"host {socket.gethostname()} does not see the same {self.path} as rank 0: "
+            "put the output on a file system that all nodes share"
+        )
+
+
+class Store(ABC):
+    name: str
+
+    def __init__(self, file_map: FileMap) -> None:
+        self.path, self.extents = file_map.path, file_map.extents
+
+    def write(self, dataset: str, start: Index, values: ArrayLike) -> None:
+        extent = self.extents[dataset]
+        run = np.ascontiguousarray(values, extent.dtype)
+        self._write(dataset, start, extent.address(start, len(run)), run)
+
+    def read(self, dataset: str, start: Index, count: int) -> NDArray[Any]:
+        extent = self.extents[dataset]
+        run = np.empty(count, extent.dtype)
+        self._read(dataset, start, extent.address(start, count), run)
+        return run
+
+    def _check_count(self, moved: int, run: NDArray[Any]) -> None:
+        if moved != run.nbytes:
+            cause = f"only {moved} of {run.nbytes} bytes were moved (disk full?)"
+            raise OSError(errno.EIO, cause, str(self.path))
+
+    @abstractmethod
+    def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None: ...
+
+    @abstractmethod
+    def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None: ...
+
+    @abstractmethod
+    def sync(self) -> None:
+        """Return once this rank's writes are on disk."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class MpioStore(Store):
+    """Through h5py's `mpio` driver, with independent transfers."""
+
+    name = "mpio"
+
+    def __init__(self, file_map: FileMap, comm: Any) -> None:
+        super().__init__(file_map)
+        self._file = h5py.File(
+            _mpi_name(self.path), "r+", driver="mpio", comm=comm, libver="earliest"
+        )
+        self._dataset = cache(self._file.__getitem__)
+
+    def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
+        self._dataset(dataset)[*start[:-1], start[-1] : start[-1] + len(run)] = run
+
+    def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
+        run[:] = self._dataset(dataset)[*start[:-1], start[-1] : start[-1] + len(run)]
+
+    def sync(self) -> None:
+        self._file.flush()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class MpiIoStore(Store):
+    """Through MPI-IO, at the datasets' byte offsets: for an h5py built without MPI."""
+
+    name = "mpi-io"
+
+    def __init__(self, file_map: FileMap, comm: Any) -> None:
+        super().__init__(file_map)
+        MPI = mpi.library()
+        self._file = MPI.File.Open(comm, _mpi_name(self.path), MPI.MODE_RDWR)
+        self._status = MPI.Status()
+
+    def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
+        self._file.Write_at(address, run.view(np.uint8), self._status)
+        self._check_count(self._status.Get_count(), run)
+
+    def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
+        self._file.Read_at(address, run.view(np.uint8), self._status)
+        self._check_count(self._status.Get_count(), run)
+
+    def sync(self) -> None:
+        self._file.Sync()
+
+    def close(self) -> None:
+        self._file.Close()
+
+
+class SerialStore(Store):
+    """Plain system calls, for one process: it then needs no MPI library."""
+
+    name = "serial"
+
+    def __init__(self, file_map: FileMap) -> None:
+        super().__init__(file_map)
+        self._descriptor = os.open(self.path, os.O_RDWR)
+
+    def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
+        self._check_count(os.pwrite(self._descriptor, run.view(np.uint8).data, address), run)
+
+    def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
+        self._check_count(os.preadv(self._descriptor, [run.view(np.uint8).data], address), run)
+
+    def sync(self) -> None:
+        os.fsync(self._descriptor)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+def _mpi_name(path: Path) -> str:
+    return str(path)
+
+
+def choose_writer(wanted: str, world: mpi.World) -> str:
+    """The name of the store to use, given "auto", "mpio" or "mpi-io"."""
+    has_mpio = h5py.get_config().mpi
+    if wanted == "mpio" and not has_mpio:
+        raise InputError(
+            "this h5py was built without MPI, so it has no mpio driver: "
+            "leave out --writer, or install parallel h5py with environment.yml"
+        )
+    if world.comm is None:
+        return SerialStore.name
+    return wanted if wanted != "auto" else MpioStore.name if has_mpio else MpiIoStore.name
+
+
+@contextmanager
+def open_store(world: mpi.World, path: Path, writer: str) -> Iterator[Store]:
+    """Open the run file on every rank, with the writer that `choose_writer` named."""
+    file_map = world.from_root(lambda: FileMap.of(path))
+    file_map.check_shared()
+    world.meet()
+    store: Store
+    if writer == SerialStore.name:
+        store = SerialStore(file_map)
+    else:
+        store = (MpioStore if writer == MpioStore.name else MpiIoStore)(file_map, world.comm)
+    try:
+        yield store
+        world.meet()
+    except BaseException as error:
+        if world.size > 1:  # Closing is collective: the other ranks must first learn to come.
+            world.fail(error)
+        raise
+    finally:
+        store.close()
