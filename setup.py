@@ -44,6 +44,7 @@ def extensions() -> list[Extension]:
                 [str(source)],
                 extra_compile_args=FLAGS + flags,
                 define_macros=[("LANES", str(lanes))],
+                depends=[str(path) for path in sources.glob("*.pxd")],
             )
             built += cythonize(
                 extension,
@@ -61,6 +62,11 @@ setup(
         *(f"nsmpi_analysis.{name}" for name in find_packages("analysis")),
     ],
     package_dir={"nsmpi": "nsmpi", "nsmpi_analysis": "analysis"},
+    package_data={
+        "nsmpi": ["py.typed", "data/*", "presets/*.toml", "kernels/*.pyi"],
+        "nsmpi_analysis": ["py.typed", "report/templates/*"],
+    },
+    include_package_data=False,
     ext_modules=extensions(),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

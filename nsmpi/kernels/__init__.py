@@ -1,0 +1,37 @@
+"""Chooses, among the builds of the kernels, the widest that this processor runs.
+
+NSMPI_VECTOR=baseline|avx2|avx512 forces one.
+"""
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from numpy._core._multiarray_umath import __cpu_features__
+
+from nsmpi.errors import InputError
+
+# NumPy has already asked the processor and the operating system.
+_NEEDS = {
+    "baseline": (),
+    "avx2": ("AVX2", "FMA3"),
+    "avx512": ("AVX2", "FMA3", "AVX512F", "AVX512DQ", "AVX512VL"),
+}
+AVAILABLE = tuple(
+    level
+    for level, features in _NEEDS.items()
+    if all(map(__cpu_features__.get, features)) and find_spec(f"{__name__}.{level}")
+)
+if not AVAILABLE:
+    raise ImportError("nsmpi's kernels are not compiled: run `pip install .` or `make setup`")
+LEVEL = os.environ.get("NSMPI_VECTOR", "").lower() or AVAILABLE[-1]
+if LEVEL not in AVAILABLE:
+    raise InputError(f"NSMPI_VECTOR={LEVEL} cannot run here; choose from {', '.join(AVAILABLE)}")
+
+if TYPE_CHECKING:
+    from nsmpi.kernels import baseline as compiled
+else:
+    compiled = import_module(f"{__name__}.{LEVEL}")
+
+__all__ = ["AVAILABLE", "LEVEL", "compiled"]

@@ -1,0 +1,205 @@
+# What every model makes and the solver reads: cold matter at points from the surface inward.
+#
+# Points 2i, 2i + 1 and 2i + 2 form one step, evenly spaced in some smooth coordinate. A step with
+# no change in pressure is a break: a density jump, or a kink in cs2.
+
+from libc.math cimport NAN, exp
+
+from interpolation cimport Cubic, hermite, invert_rising, rate_at, value_at
+from matter cimport BY_ENTHALPY, BY_EPS, BY_N, BY_PRESSURE, Matter, Variable, variable_of
+from table cimport Row, Table, along_row, look_up
+
+cdef enum:
+    MAX_POINTS = 8193
+
+cdef struct Point:
+    double eps
+    double pressure
+    double cs2
+    double enthalpy
+
+cdef struct Barotrope:
+    Point* points
+    int count
+    int core  # the first point of the core
+    double mu_surface  # n = (eps + P) exp(-h) / mu_surface
+    double eps_quark  # where quark matter begins: inf if nowhere, NaN if the model cannot say
+    bint later_branches  # whether stars denser than the heaviest may count as stable
+    # Steps through tables suit the solver but not interpolation, so look-ups use these:
+    const Table* crust  # NULL without one
+    Row join  # the power law from the crust to the core
+    const Table* table  # the core of a tabulated EOS, or NULL
+    double table_enthalpy  # what to add to that table's h
+    double table_n  # what to multiply its n by
+
+cdef struct Peak:
+    double cs2
+    double eps
+
+
+cdef inline void append(Barotrope* barotrope, Point point) noexcept nogil:
+    barotrope.points[barotrope.count] = point
+    barotrope.count += 1
+
+
+cdef inline Point point_of(Matter matter) noexcept nogil:
+    return Point(matter.eps, matter.pressure, matter.cs2, matter.enthalpy)
+
+
+cdef inline void append_step(Barotrope* barotrope, Point end) noexcept nogil:
+    """Add a step known only by its ends.
+
+    The middle is put at half the enthalpy, with the density that makes Simpson's rule give
+    dP = (eps + P) dh exactly. The step then weighs what it should, whatever kinks it spans.
+    """
+    cdef Point start = barotrope.points[barotrope.count - 1], middle = end
+    cdef double rise = end.enthalpy - start.enthalpy
+    cdef double low = start.eps + start.pressure, high = end.eps + end.pressure
+    middle.enthalpy -= 0.5 * rise
+    middle.pressure = 0.5 * (start.pressure + end.pressure) + 0.125 * rise * (low - high)
+    middle.eps = 0.5 * (start.eps + end.eps)
+    if rise > 1e-9:
+        middle.eps = (
+            1.5 * (end.pressure - start.pressure) / rise - 0.25 * (low + high) - middle.pressure
+        )
+    append(barotrope, middle)
+    append(barotrope, end)
+
+
+cdef inline void append_break(Barotrope* barotrope, double eps, double cs2) noexcept nogil:
+    cdef Point last = barotrope.points[barotrope.count - 1]
+    append(barotrope, Point(0.5 * (last.eps + eps), last.pressure, 0.0, last.enthalpy))
+    append(barotrope, Point(eps, last.pressure, cs2, last.enthalpy))
+    if eps == last.eps:
+        barotrope.points[barotrope.count - 2].cs2 = cs2
+
+
+cdef inline bint is_break(const Point* step) noexcept nogil:
+    return step[2].enthalpy == step[0].enthalpy
+
+
+cdef inline double baryon_density(const Barotrope* barotrope, const Point* point) noexcept nogil:
+    return (point.eps + point.pressure) * exp(-point.enthalpy) / barotrope.mu_surface
+
+
+cdef inline double variable_at(
+    const Barotrope* barotrope, const Point* point, Variable variable
+) noexcept nogil:
+    if variable == BY_EPS:
+        return point.eps
+    if variable == BY_PRESSURE:
+        return point.pressure
+    return point.enthalpy if variable == BY_ENTHALPY else baryon_density(barotrope, point)
+
+
+cdef inline Cubic between(
+    const Barotrope* barotrope, const Point* pair, Variable variable
+) noexcept nogil:
+    """A variable against eps between two neighbouring points, with the model's own slopes."""
+    cdef double[2] value, rate
+    cdef double width = pair[1].eps - pair[0].eps
+    cdef bint jump = pair[0].pressure == pair[1].pressure
+    cdef int i
+    for i in range(2):
+        value[i] = variable_at(barotrope, &pair[i], variable)
+        if variable == BY_EPS:
+            rate[i] = width
+        elif variable == BY_N:
+            rate[i] = width * value[i] / (pair[i].eps + pair[i].pressure)
+        elif jump:
+            rate[i] = 0.0
+        elif variable == BY_PRESSURE:
+            rate[i] = width * pair[i].cs2
+        else:
+            rate[i] = width * pair[i].cs2 / (pair[i].eps + pair[i].pressure)
+    return hermite(value[0], value[1], rate[0], rate[1])
+
+
+cdef inline Matter matter_at(
+    const Barotrope* barotrope, Variable variable, double value
+) noexcept nogil:
+    """Matter at a value of any variable: NaN outside the EOS, the less dense side at a jump."""
+    cdef const Point* pair = &barotrope.points[barotrope.core]
+    cdef int width = barotrope.count - 1 - barotrope.core, half
+    cdef double t, last = variable_at(barotrope, &pair[width], variable)
+    cdef Matter matter = Matter(NAN, NAN, NAN, NAN, NAN)
+    cdef Cubic pressure
+    cdef Point point
+    # The margin admits an end point that has been through a logarithm and back.
+    if not value <= last * (1.0 + 1e-11):
+        return matter
+    if value < variable_at(barotrope, pair, variable) and barotrope.crust != NULL:
+        if value > variable_of(&barotrope.join.matter, variable):
+            return along_row(&barotrope.join, variable, value)
+        if value >= variable_of(&barotrope.crust.rows[0].matter, variable):
+            return look_up(barotrope.crust, variable, value)
+        return matter
+    if barotrope.table != NULL:
+        if value < variable_at(barotrope, pair, variable) * (1.0 - 1e-11):
+            return matter
+        if variable == BY_ENTHALPY:
+            value -= barotrope.table_enthalpy
+        elif variable == BY_N:
+            value /= barotrope.table_n
+        matter = look_up(barotrope.table, variable, value)
+        matter.enthalpy += barotrope.table_enthalpy
+        matter.n *= barotrope.table_n
+        return matter
+    while width > 1:
+        half = width // 2
+        pair += half if variable_at(barotrope, &pair[half], variable) < value else 0
+        width -= half
+    if value > last * (1.0 - 1e-11):
+        t = 1.0
+    else:
+        t = invert_rising(between(barotrope, pair, variable), value)
+    pressure = between(barotrope, pair, BY_PRESSURE)
+    point = Point(
+        pair[0].eps + t * (pair[1].eps - pair[0].eps),
+        value_at(pressure, t),
+        rate_at(pressure, t) / (pair[1].eps - pair[0].eps),
+        value_at(between(barotrope, pair, BY_ENTHALPY), t),
+    )
+    return Matter(
+        point.eps, point.pressure, point.cs2, point.enthalpy, baryon_density(barotrope, &point)
+    )
+
+
+cdef inline Peak tabulated_peak(const Table* table, double low, double high) noexcept nogil:
+    """The steepest chord. Some point has that cs2, whereas a power law's ends overshoot it."""
+    cdef Peak peak = Peak(0.0, low)
+    cdef Matter below, above
+    cdef double chord
+    cdef int i
+    for i in range(table.count - 1):
+        below, above = table.rows[i].matter, table.rows[i + 1].matter
+        chord = (above.pressure - below.pressure) / (above.eps - below.eps)
+        if above.eps > low and below.eps < high and chord > peak.cs2:
+            peak = Peak(chord, min(0.5 * (below.eps + above.eps), high))
+    return peak
+
+
+cdef inline Peak sound_speed_peak(const Barotrope* barotrope, Matter top) noexcept nogil:
+    """The largest cs2 in the core up to `top`."""
+    cdef const Point* points = barotrope.points
+    cdef Peak peak = Peak(top.cs2, top.eps)
+    cdef Cubic pressure
+    cdef double t, width, floor
+    cdef int i, stop = barotrope.core
+    if barotrope.table != NULL:
+        return tabulated_peak(barotrope.table, points[barotrope.core].eps, top.eps)
+    while stop < barotrope.count - 1 and points[stop].eps < top.eps:
+        if points[stop].cs2 > peak.cs2:
+            peak = Peak(points[stop].cs2, points[stop].eps)
+        stop += 1
+    floor = 0.9 * peak.cs2
+    for i in range(barotrope.core, stop):
+        if max(points[i].cs2, points[i + 1].cs2) > floor:
+            pressure = between(barotrope, &points[i], BY_PRESSURE)
+            width = points[i + 1].eps - points[i].eps
+            t = -pressure.c2 / (3.0 * pressure.c3)
+            # The margin keeps rounding from making a peak of a constant cs2.
+            if 0.0 < t < 1.0 and rate_at(pressure, t) > (peak.cs2 + 1e-9) * width:
+                if points[i].eps + t * width < top.eps:
+                    peak = Peak(rate_at(pressure, t) / width, points[i].eps + t * width)
+    return peak

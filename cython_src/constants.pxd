@@ -1,0 +1,29 @@
+# Units: MeV, fm, km, solar masses; c = 1.
+
+# Cython has no constants in a .pxd; a C name that is a literal is folded by the compiler.
+cdef extern from *:
+    const double PI "3.141592653589793"
+    const double HBAR_C "197.3269804"
+    const double NUCLEON_MASS "939.0"
+    const double ELECTRON_MASS "0.51099895"
+    const double MUON_MASS "105.6583755"
+    const double ATOMIC_MASS "931.49410242"
+    const double SATURATION_DENSITY "0.16"
+    const double SATURATION_ENERGY "(-16.0)"
+    const double SATURATION_EPS "150.0"
+    const double LAST_EPS "3000.0"  # every parametric EOS ends here at the latest
+    const double SOLAR_MASS_KM "1.476625"
+    const double PER_KM2 "1.3238333e-6"  # 1 MeV/fm^3 in km^-2
+
+# In the order of nsmpi.quantities.STATUSES.
+cdef enum Status:
+    OK
+    CROSSOVER_BELOW_SATURATION
+    NO_CRUST_TRANSITION
+    NEGATIVE_TRANSITION_PRESSURE
+    NEGATIVE_HADRONIC_PRESSURE
+    ACAUSAL
+    TOO_LIGHT
+    TRANSITION_IN_CRUST
+    NO_CRUST_MATCH
+    ADIABATIC_INDEX_OUT_OF_RANGE

@@ -1,0 +1,93 @@
+# A family's stable branches as a polyline, for likelihoods and plots.
+
+from libc.math cimport sqrt
+
+from family cimport (
+    LOG_LAMBDA, LOG_PRESSURE, MASS, MAX_KNOTS, RADIUS, Family, Knot, arc, mass_of,
+)
+from interpolation cimport Cubic, invert_rising, value_at
+
+cdef extern from *:
+    const double MASS_PER_KM "0.3"  # what a change in radius counts for in the spacing
+
+cdef struct Polyline:
+    double* mass
+    double* radius
+    double* log_lambda
+    double* log_pressure
+    int* branch
+
+cdef struct CurveScratch:
+    double[MAX_KNOTS] length  # of the arc after each knot; 0 if it is not drawn
+    double[MAX_KNOTS] start  # the t at which it is entered
+    double[MAX_KNOTS] branch_length
+
+
+cdef inline void trace_arc(
+    const Knot* pair, double t, double spacing, int first, int count, Polyline line
+) noexcept nogil:
+    cdef Cubic mass = arc(pair, MASS), radius = arc(pair, RADIUS)
+    cdef Cubic log_lambda = arc(pair, LOG_LAMBDA), log_pressure = arc(pair, LOG_PRESSURE)
+    cdef int i
+    for i in range(first, first + count):
+        line.mass[i] = value_at(mass, t)
+        line.radius[i] = value_at(radius, t)
+        line.log_lambda[i] = value_at(log_lambda, t)
+        line.log_pressure[i] = log_pressure.c0 + t * log_pressure.c1
+        line.branch[i] = pair.branch
+        t += spacing
+
+
+cdef inline int trace_curve(
+    const Family* family, double lowest_mass, int points, CurveScratch* scratch, Polyline line
+) noexcept nogil:
+    """Spread points evenly along the branches. Return how many branches there are to draw.
+
+    Nothing is drawn if there are none, or if the points do not suffice for their ends.
+    """
+    cdef const Knot* pair
+    cdef double total = 0.0, rise, change, spacing, place, scale
+    cdef int drawn = 0, written = 0, spare, share, stop, count, last = 0, i, branch
+    for branch in range(family.branches):
+        scratch.branch_length[branch] = 0.0
+    for i in range(family.count - 1):
+        pair = &family.knots[i]
+        scratch.length[i] = scratch.start[i] = 0.0
+        rise = mass_of(&pair[1]) - mass_of(pair)
+        if pair[0].branch != pair[1].branch or mass_of(&pair[1]) <= lowest_mass or rise <= 0.0:
+            continue
+        if mass_of(pair) < lowest_mass:
+            scratch.start[i] = min(invert_rising(arc(pair, MASS), lowest_mass), 1.0 - 1e-12)
+        change = MASS_PER_KM * (pair[1].value[RADIUS] - pair[0].value[RADIUS])
+        scratch.length[i] = (1.0 - scratch.start[i]) * sqrt(rise * rise + change * change)
+        drawn += scratch.branch_length[pair.branch] == 0.0
+        scratch.branch_length[pair.branch] += scratch.length[i]
+        total += scratch.length[i]
+    if drawn == 0 or 2 * drawn > points:
+        return drawn
+    spare, i = points - 2 * drawn, 0
+    for branch in range(family.branches):
+        if scratch.branch_length[branch] == 0.0:
+            continue
+        share = min(<int>(spare * scratch.branch_length[branch] / total + 0.5), spare)
+        spare -= share
+        total -= scratch.branch_length[branch]
+        stop = written + share + 1
+        spacing, place = scratch.branch_length[branch] / (share + 1), 0.0
+        while i < family.count - 1 and family.knots[i].branch <= branch:
+            if scratch.length[i] > 0.0:
+                if place < scratch.length[i]:
+                    count = min(<int>((scratch.length[i] - place) / spacing) + 1, stop - written)
+                    scale = (1.0 - scratch.start[i]) / scratch.length[i]
+                    trace_arc(
+                        &family.knots[i], scratch.start[i] + place * scale, spacing * scale,
+                        written, count, line,
+                    )
+                    written += count
+                    place += count * spacing
+                place -= scratch.length[i]
+                last = i
+            i += 1
+        trace_arc(&family.knots[last], 1.0, 0.0, written, stop + 1 - written, line)
+        written = stop + 1
+    return drawn

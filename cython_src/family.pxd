@@ -1,0 +1,250 @@
+# The stars of one barotrope: M, R and ln Lambda as cubic splines in ln P_c, cut to stable branches.
+#
+# Pressure is the abscissa because a star answers smoothly to it even where cs2 changes sharply.
+
+from libc.math cimport INFINITY, fabs
+
+from barotrope cimport MAX_POINTS, Barotrope, is_break
+from constants cimport SOLAR_MASS_KM
+from interpolation cimport Cubic, hermite, invert_rising, rate_at, turning_points, value_at
+from perturbations cimport TIDE, integrate_perturbation, log_tidal_deformability
+from tov cimport MAX_STARS, Block, integrate_structure, masses_at, radii_at
+from vector_math cimport real, vlog
+
+# What is known of each star.
+cdef enum:
+    MASS
+    RADIUS
+    LOG_LAMBDA
+    LOG_PRESSURE
+    COLUMNS
+
+cdef enum:
+    MAX_KNOTS = MAX_POINTS
+    STENCIL = 5
+
+cdef struct Knot:
+    double[COLUMNS] value
+    double[COLUMNS] slope  # d / d ln P_c
+    int branch
+
+# Stable stars only. Mass rises between neighbouring knots of one branch.
+cdef struct Family:
+    Knot* knots
+    int count
+    int heaviest
+    int branches
+    bint ends_before_maximum
+
+cdef struct FamilyScratch:
+    int[MAX_KNOTS] centres
+    bint[MAX_KNOTS] on_break
+    Knot[MAX_KNOTS] stars
+    double[STENCIL][MAX_KNOTS][COLUMNS] differences
+    double[2 * MAX_STARS * MAX_POINTS] interior
+
+
+cdef inline int choose_centres(
+    const Barotrope* barotrope, double refinement, FamilyScratch* scratch
+) noexcept nogil:
+    """A star at the end of each step, from about 0.3 Msun up, but none too close to the last."""
+    cdef double lowest = 3.0 / min(refinement, 3.0), closest = 1.0 + 0.01 / refinement
+    cdef double pressure, previous = 0.0
+    cdef int count = 0, i
+    cdef bint on_break
+    for i in range(barotrope.core + 2, barotrope.count, 2):
+        pressure = barotrope.points[i].pressure
+        if pressure < lowest or is_break(&barotrope.points[i - 2]):
+            continue
+        on_break = i < barotrope.count - 1 and is_break(&barotrope.points[i])
+        if pressure < closest * previous:
+            if not (on_break or i == barotrope.count - 1):
+                continue
+            if not scratch.on_break[count - 1] or pressure < previous * (1.0 + 1e-4):
+                count -= 1
+        scratch.centres[count], scratch.on_break[count] = i, on_break
+        previous = pressure
+        count += 1
+    return count
+
+
+cdef inline void solve_stars(
+    const Barotrope* barotrope, FamilyScratch* scratch, int count, real* interior
+) noexcept nogil:
+    cdef double[MAX_STARS] y, compactness, pressure
+    cdef const real* radius = radii_at(interior, 0)
+    cdef const real* mass = masses_at(interior, 0)
+    cdef Block block
+    cdef Knot* star
+    cdef int i
+    block.points = barotrope.points
+    while count > 0:
+        block.count = min(count, <int>MAX_STARS)
+        for i in range(block.count):
+            block.centres[i] = scratch.centres[count - 1 - i]
+            pressure[i] = barotrope.points[block.centres[i]].pressure
+        integrate_structure(&block, interior)
+        integrate_perturbation(TIDE, &block, interior, y)
+        for i in range(block.count):
+            compactness[i] = <double>mass[i] / radius[i]
+            pressure[i] = vlog(pressure[i])
+        for i in range(block.count):
+            y[i] = log_tidal_deformability(compactness[i], y[i])
+        for i in range(block.count):
+            star = &scratch.stars[count - 1 - i]
+            star.value[MASS] = mass[i] * (1.0 / SOLAR_MASS_KM)
+            star.value[RADIUS] = radius[i]
+            star.value[LOG_LAMBDA] = y[i]
+            star.value[LOG_PRESSURE] = pressure[i]
+        count -= block.count
+
+
+cdef inline void fit_slopes(Knot* stars, int count, FamilyScratch* scratch) noexcept nogil:
+    """Slopes of the polynomial through each star and its nearest neighbours."""
+    cdef int order = min(count, <int>STENCIL) - 1, level, i, first, c
+    cdef double[COLUMNS] value, slope
+    cdef double factor
+    for i in range(count):
+        for c in range(COLUMNS):
+            scratch.differences[0][i][c] = stars[i].value[c]
+    for level in range(1, order + 1):
+        for i in range(count - level):
+            factor = 1.0 / (log_pressure(&stars[i + level]) - log_pressure(&stars[i]))
+            for c in range(COLUMNS):
+                scratch.differences[level][i][c] = factor * (
+                    scratch.differences[level - 1][i + 1][c] - scratch.differences[level - 1][i][c]
+                )
+    for i in range(count):
+        first = min(max(i - STENCIL // 2, 0), count - 1 - order)
+        for c in range(COLUMNS):
+            value[c], slope[c] = scratch.differences[order][first][c], 0.0
+        for level in range(order - 1, -1, -1):
+            factor = log_pressure(&stars[i]) - log_pressure(&stars[first + level])
+            for c in range(COLUMNS):
+                slope[c] = slope[c] * factor + value[c]
+                value[c] = value[c] * factor + scratch.differences[level][first][c]
+        for c in range(COLUMNS):
+            stars[i].slope[c] = slope[c]
+
+
+cdef inline double log_pressure(const Knot* knot) noexcept nogil:
+    return knot.value[LOG_PRESSURE]
+
+
+cdef inline double mass_of(const Knot* knot) noexcept nogil:
+    return knot.value[MASS]
+
+
+cdef inline Cubic arc(const Knot* pair, int column) noexcept nogil:
+    cdef double width = log_pressure(&pair[1]) - log_pressure(pair)
+    return hermite(
+        pair[0].value[column], pair[1].value[column],
+        width * pair[0].slope[column], width * pair[1].slope[column],
+    )
+
+
+cdef inline Knot knot_between(const Knot* pair, double t) noexcept nogil:
+    cdef double inverse = 1.0 / (log_pressure(&pair[1]) - log_pressure(pair))
+    cdef Knot knot = pair[0]
+    cdef int c
+    if t == 0.0 or t == 1.0:
+        return pair[<int>t]
+    for c in range(COLUMNS):
+        knot.value[c] = value_at(arc(pair, c), t)
+        knot.slope[c] = rate_at(arc(pair, c), t) * inverse
+    return knot
+
+
+cdef inline bint keep_stable(Family* family, const Knot* stars, int count) noexcept nogil:
+    """Add the stretches of rising mass; false once no denser star can be stable."""
+    cdef double[4] cuts
+    cdef Knot start, end
+    cdef Knot* last
+    cdef Cubic mass
+    cdef int i, k, turns
+    for i in range(count - 1):
+        mass = arc(&stars[i], MASS)
+        turns = 0
+        # Slopes of one sign and within three times the chord make a cubic monotonic.
+        if not (mass.c1 * rate_at(mass, 1.0) > 0.0 and fabs(mass.c3) < fabs(mass.c1 + mass.c2)
+                and mass.c1 * (mass_of(&stars[i + 1]) - mass.c0) > 0.0):
+            turns = turning_points(mass, &cuts[1])
+        cuts[0], cuts[turns + 1] = 0.0, 1.0
+        for k in range(turns + 1):
+            if not rate_at(mass, 0.5 * (cuts[k] + cuts[k + 1])) > 0.0:
+                continue
+            start, end = knot_between(&stars[i], cuts[k]), knot_between(&stars[i], cuts[k + 1])
+            last = &family.knots[family.count - 1]
+            if family.count == 0 or log_pressure(last) != log_pressure(&start):
+                # At a minimum of the mass with the radius growing, a second mode turns unstable.
+                if family.count > 0 and start.slope[RADIUS] > 0.0 and (
+                    mass_of(&start) < 0.9 * mass_of(last)
+                ):
+                    return False
+                # A dip within the solver's error is no instability.
+                if family.count == 0 or mass_of(last) - mass_of(&start) > 2e-5:
+                    family.branches += 1
+                push_knot(family, start)
+            elif i == 0 and k == 0:
+                push_knot(family, start)  # the same star, with the slopes from above a break
+            push_knot(family, end)
+    return True
+
+
+cdef inline void push_knot(Family* family, Knot knot) noexcept nogil:
+    knot.branch = family.branches - 1
+    family.knots[family.count] = knot
+    if family.count == 0 or mass_of(&knot) > mass_of(&family.knots[family.heaviest]):
+        family.heaviest = family.count
+    family.count += 1
+
+
+cdef inline double solve_family(
+    const Barotrope* barotrope, double refinement, FamilyScratch* scratch, Family* family
+) noexcept nogil:
+    """Fill a family, which may stay empty. Return how far M_TOV is above any other maximum."""
+    cdef int count = choose_centres(barotrope, refinement, scratch), first = count, i
+    cdef Knot* stars = scratch.stars
+    cdef double lead = INFINITY
+    family.count = family.branches = family.heaviest = 0
+    # Single precision doubles the stars in a vector, and its rounding is far below the step error.
+    if refinement > 1.0:
+        solve_stars(barotrope, scratch, count, scratch.interior)
+    else:
+        solve_stars(barotrope, scratch, count, <float*>scratch.interior)
+    # Below the lightest neutron star the crust swells without bound.
+    while first > 0 and 0.0 < stars[first - 1].value[RADIUS] < 40.0:
+        first -= 1
+    for i in range(first + 1, count):
+        if scratch.on_break[i] or i == count - 1:
+            fit_slopes(&stars[first], i + 1 - first, scratch)
+            if not keep_stable(family, &stars[first], i + 1 - first):
+                break
+            first = i
+    if family.count == 0:
+        return lead
+    for i in range(family.count):
+        if family.knots[i].branch != family.knots[family.heaviest].branch:
+            lead = min(lead, mass_of(&family.knots[family.heaviest]) - mass_of(&family.knots[i]))
+    family.ends_before_maximum = (
+        log_pressure(&family.knots[family.heaviest]) == log_pressure(&stars[count - 1])
+    )
+    if not barotrope.later_branches:
+        family.count = family.heaviest + 1
+        family.branches = family.knots[family.heaviest].branch + 1
+    return lead
+
+
+cdef inline bint star_of_mass(const Family* family, double mass, double* star) noexcept nogil:
+    """The columns of the least dense stable star of a mass; false if there is none."""
+    cdef const Knot* pair
+    cdef double t
+    cdef int i, c
+    for i in range(family.count - 1):
+        pair = &family.knots[i]
+        if mass_of(pair) <= mass <= mass_of(&pair[1]) and pair[0].branch == pair[1].branch:
+            t = invert_rising(arc(pair, MASS), mass)
+            for c in range(COLUMNS):
+                star[c] = value_at(arc(pair, c), t)
+            return True
+    return False

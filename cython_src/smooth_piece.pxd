@@ -1,0 +1,196 @@
+# Turns a smooth stretch of any model into steps, halving those that a cubic does not describe.
+
+from libc.math cimport fabs, isnan
+
+from barotrope cimport MAX_POINTS, Barotrope, Point, append
+from builder cimport MAX_NODES, PRESSURE_OFFSET, Builder, Node
+from constants cimport LAST_EPS
+from interpolation cimport Cubic, Quadrature, hermite, quadrature, rate_at, value_at
+from states cimport MAX_STATES, StateFunction, States, evaluate, first_zero
+
+cdef extern from *:
+    const double CS2_TOLERANCE "0.012"  # of a cubic over a whole step, against its middle
+    const double LOG_PRESSURE_STEP "0.5"
+    const double NARROWEST_STEP "2e-5"  # relative; cusps, as at the muon threshold, stop here
+
+cdef struct Piece:
+    StateFunction function
+    const void* model
+
+
+cdef inline void fill_nodes(
+    Builder* builder, StateFunction function, const void* model, Node* nodes, int count
+) noexcept nogil:
+    """Evaluate the first `count` pending nodes."""
+    cdef States* states = &builder.states
+    cdef const int* pending = builder.pending
+    cdef int size, i
+    while count > 0:
+        size = min(count, <int>MAX_STATES)
+        for i in range(size):
+            states.coordinate[i] = nodes[pending[i]].coordinate
+        evaluate(function, model, states, size)
+        for i in range(size):
+            nodes[pending[i]] = Node(
+                states.coordinate[i], states.eps[i], states.pressure[i], states.cs2[i]
+            )
+        pending += size
+        count -= size
+
+
+cdef inline bint is_resolved(const Node* step, double refinement) noexcept nogil:
+    cdef double width = step[2].eps - step[0].eps, inverse = 1.0 / width
+    cdef double t = (step[1].eps - step[0].eps) * inverse
+    cdef Cubic pressure = hermite(
+        step[0].pressure, step[2].pressure, width * step[0].cs2, width * step[2].cs2
+    )
+    cdef double error = (
+        6.0 * fabs(value_at(pressure, t) - step[1].pressure) * inverse
+        + fabs(rate_at(pressure, t) * inverse - step[1].cs2)
+    )
+    cdef double softest = min(step[0].cs2, step[1].cs2, step[2].cs2)
+    cdef double tilt = 0.5 * (step[2].cs2 - step[0].cs2)
+    cdef double bend = step[0].cs2 - 2.0 * step[1].cs2 + step[2].cs2
+    cdef double stretch = LOG_PRESSURE_STEP / refinement
+    if step[2].coordinate - step[0].coordinate < NARROWEST_STEP * fabs(step[2].coordinate):
+        return True
+    if error * refinement * refinement * refinement > CS2_TOLERANCE * (0.05 + step[1].cs2):
+        return False
+    if step[2].pressure - step[0].pressure > (
+        stretch * (1.0 + 0.5 * stretch) * (step[0].pressure + PRESSURE_OFFSET)
+    ):
+        return False
+    # cs2 may touch zero between the points, which would end the EOS.
+    if softest > 0.0:
+        if error > 0.25 * softest:
+            return False
+        if fabs(tilt) < bend and tilt * tilt > bend * (2.0 * step[1].cs2 - softest):
+            return False
+    return True
+
+
+cdef inline int cut_at_end(
+    Builder* builder, StateFunction function, const void* model, Node* nodes, int bad
+) noexcept nogil:
+    """End the nodes where cs2 reaches zero, before node `bad`; return how many remain."""
+    cdef double start = nodes[bad - 1].coordinate, tolerance = 1e-5 * fabs(start)
+    cdef double end = first_zero(
+        function, model, &builder.states, builder.states.cs2,
+        start, nodes[bad].coordinate, 8, tolerance,
+    )
+    cdef int first = (bad - 1) // 2 * 2
+    end = (nodes[bad].coordinate if isnan(end) else end) - 0.1 * tolerance
+    # A sliver of a last step would put two stars on top of each other.
+    if first > 0 and (
+        end - nodes[first].coordinate < nodes[first].coordinate - nodes[first - 1].coordinate
+    ):
+        first -= 2
+    if end <= nodes[first].coordinate:
+        return first + 1
+    nodes[first + 1].coordinate = 0.5 * (nodes[first].coordinate + end)
+    nodes[first + 2].coordinate = end
+    builder.pending[0], builder.pending[1] = first + 1, first + 2
+    fill_nodes(builder, function, model, nodes, 2)
+    nodes[first + 2].cs2 = 0.0
+    return first + 3
+
+
+cdef inline int resolve_piece(
+    Builder* builder, StateFunction function, const void* model, Node** result
+) noexcept nogil:
+    """Refine the seeds into nodes, and count them. The last has cs2 <= 0 if the EOS ends there."""
+    cdef int count = 2 * builder.seed_count - 1, side = 0, i, new, grown, _
+    cdef int room = min(<int>MAX_NODES, MAX_POINTS - 512 - builder.barotrope.count)
+    cdef Node* nodes = builder.nodes[0]
+    cdef Node* finer
+    cdef bint ended = False
+    for i in range(count):
+        nodes[i].coordinate = 0.5 * (builder.seeds[i // 2] + builder.seeds[(i + 1) // 2])
+        builder.pending[i] = i
+        builder.settled[0][i] = False
+    new = count
+    while new > 0:
+        fill_nodes(builder, function, model, nodes, new)
+        for _ in range(20):
+            i = 0
+            while i < count - ended and nodes[i].cs2 > 0.0:
+                i += 1
+            if i == count - ended:
+                break
+            count = 1 if i == 0 else cut_at_end(builder, function, model, nodes, i)
+            nodes[count - 1].cs2 = 0.0
+            builder.settled[side][max(count - 3, 0)] = False
+            ended = True
+        finer = builder.nodes[1 - side]
+        new = grown = 0
+        for i in range(0, count - 1, 2):
+            finer[grown] = nodes[i]
+            if (
+                builder.settled[side][i] or count + new + 2 > room
+                or is_resolved(&nodes[i], builder.settings.refinement)
+            ):
+                finer[grown + 1] = nodes[i + 1]
+                builder.settled[1 - side][grown] = True
+                grown += 2
+                continue
+            finer[grown + 1].coordinate = 0.5 * (nodes[i].coordinate + nodes[i + 1].coordinate)
+            finer[grown + 2] = nodes[i + 1]
+            finer[grown + 3].coordinate = 0.5 * (nodes[i + 1].coordinate + nodes[i + 2].coordinate)
+            builder.settled[1 - side][grown] = builder.settled[1 - side][grown + 2] = False
+            builder.pending[new], builder.pending[new + 1] = grown + 1, grown + 3
+            new += 2
+            grown += 4
+        finer[grown] = nodes[count - 1]
+        nodes, count, side = finer, grown + 1, 1 - side
+    result[0] = nodes
+    return count
+
+
+cdef inline bint append_nodes(Barotrope* barotrope, const Node* nodes, int count) noexcept nogil:
+    """Continue the barotrope from its last point, which is nodes[0]; false if the EOS ends."""
+    cdef double enthalpy = barotrope.points[barotrope.count - 1].enthalpy, half
+    cdef double low = 1.0 / (nodes[0].eps + nodes[0].pressure), middle, high
+    cdef Quadrature weights
+    cdef const Node* step
+    cdef int i
+    for i in range(0, count - 1, 2):
+        step = &nodes[i]
+        weights = quadrature(
+            step[1].pressure - step[0].pressure, step[2].pressure - step[0].pressure
+        )
+        middle = 1.0 / (step[1].eps + step[1].pressure)
+        high = 1.0 / (step[2].eps + step[2].pressure)
+        half = enthalpy + weights.half[0] * low + weights.half[1] * middle + weights.half[2] * high
+        enthalpy += weights.whole[0] * low + weights.whole[1] * middle + weights.whole[2] * high
+        append(barotrope, Point(step[1].eps, step[1].pressure, step[1].cs2, half))
+        append(barotrope, Point(step[2].eps, step[2].pressure, step[2].cs2, enthalpy))
+        low = high
+    return nodes[count - 1].cs2 > 0.0
+
+
+cdef inline bint append_piece(
+    Builder* builder, StateFunction function, const void* model
+) noexcept nogil:
+    """Continue the barotrope across the seeds; false if the EOS ends on the way."""
+    cdef Node* nodes
+    cdef int count = resolve_piece(builder, function, model, &nodes)
+    return append_nodes(&builder.barotrope, nodes, count)
+
+
+cdef inline void margin_to_last_eps(const void* piece, States* states) noexcept nogil:
+    cdef int i
+    (<const Piece*>piece).function((<const Piece*>piece).model, states)
+    for i in range(states.count):
+        states.margin[i] = LAST_EPS - states.eps[i]
+
+
+cdef inline double stop_before(
+    Builder* builder, StateFunction function, const void* model, double low, double high
+) noexcept nogil:
+    """`high`, or the coordinate before it at which eps reaches the end of every EOS."""
+    cdef Piece piece = Piece(function, model)
+    cdef double stop = first_zero(
+        margin_to_last_eps, &piece, &builder.states, builder.states.margin,
+        low, high, 8, 1e-4 * low,
+    )
+    return high if isnan(stop) else stop

@@ -1,0 +1,105 @@
+# One EOS from parameters to filters: barotrope, star family, and a second look where in doubt.
+
+from libc.math cimport NAN, exp, fabs
+
+from barotrope cimport Barotrope, Peak, matter_at, sound_speed_peak
+from builder cimport Builder
+from constants cimport ACAUSAL, OK, TOO_LIGHT, Status
+from family cimport (
+    MASS, RADIUS, Family, FamilyScratch, Knot, log_pressure, mass_of, solve_family,
+)
+from matter cimport BY_PRESSURE, Matter
+
+ctypedef Status (*BuildFunction)(Builder* builder, const double* theta, int size) noexcept nogil
+
+# In the order of SUMMARY in kernels.pyx.
+cdef struct Summary:
+    double n_t, P_t, cs2_max, eps_at_cs2_max, ends_before_maximum, twins, eps_rejected
+    double M_TOV, R_TOV, eps_c_TOV
+
+cdef struct Problem:
+    BuildFunction build
+    int size  # of theta
+    const double* masses  # those whose stars are reported
+    int mass_count
+
+
+cdef inline Matter centre_of(const Barotrope* barotrope, double log_P_c) noexcept nogil:
+    # The factor keeps a star at the foot of a density jump on the less dense side.
+    return matter_at(barotrope, BY_PRESSURE, exp(log_P_c) * (1.0 - 1e-13))
+
+
+cdef inline bint is_doubtful(
+    const Problem* problem, const Builder* builder, const Family* family, const Summary* summary
+) noexcept nogil:
+    """Whether the step error could decide a filter, or be magnified at a branch's end."""
+    cdef const Knot* knots = family.knots
+    cdef int i, k
+    if fabs(summary.cs2_max - builder.settings.max_cs2) < 0.003:
+        return True
+    if fabs(summary.M_TOV - builder.settings.min_M_TOV) < 0.001:
+        return True
+    for i in range(family.count):
+        if i == family.count - 1 or knots[i].branch != knots[i + 1].branch:
+            for k in range(problem.mass_count):
+                if -0.001 < mass_of(&knots[i]) - problem.masses[k] < 0.006:
+                    return True
+    return False
+
+
+cdef inline Status solve_once(
+    const Problem* problem, const double* theta, Builder* builder, FamilyScratch* scratch,
+    Family* family, Summary* summary, bint* doubtful,
+) noexcept nogil:
+    cdef Barotrope* barotrope = &builder.barotrope
+    cdef const Knot* heaviest
+    cdef Matter top
+    cdef Peak peak
+    cdef Status status
+    cdef double lead
+    barotrope.count = family.count = 0
+    barotrope.crust = barotrope.table = NULL
+    barotrope.eps_quark = NAN
+    barotrope.later_branches = True
+    builder.n_t = builder.P_t = builder.eps_rejected = NAN
+    status = problem.build(builder, theta, problem.size)
+    summary[0] = Summary(
+        builder.n_t, builder.P_t, NAN, NAN, NAN, NAN, builder.eps_rejected, NAN, NAN, NAN
+    )
+    doubtful[0] = False
+    if status != OK:
+        return status
+    lead = solve_family(barotrope, builder.settings.refinement, scratch, family)
+    if family.count == 0:
+        summary.eps_rejected = barotrope.points[barotrope.count - 1].eps
+        return TOO_LIGHT
+    heaviest = &family.knots[family.heaviest]
+    top = centre_of(barotrope, log_pressure(heaviest))
+    summary.M_TOV, summary.R_TOV = heaviest.value[MASS], heaviest.value[RADIUS]
+    summary.eps_c_TOV = summary.eps_rejected = top.eps
+    summary.ends_before_maximum = family.ends_before_maximum
+    summary.twins = family.branches > 1
+    if family.heaviest < family.count - 1:
+        top = centre_of(barotrope, log_pressure(&family.knots[family.count - 1]))
+    peak = sound_speed_peak(barotrope, top)
+    summary.cs2_max, summary.eps_at_cs2_max = peak.cs2, peak.eps
+    doubtful[0] = lead < 0.001 or is_doubtful(problem, builder, family, summary)
+    # The margin is for a cs2 that is exactly at the limit, by the model's construction.
+    if peak.cs2 > builder.settings.max_cs2 + 1e-9:
+        summary.eps_rejected = peak.eps
+        return ACAUSAL
+    return TOO_LIGHT if summary.M_TOV < builder.settings.min_M_TOV else OK
+
+
+cdef inline Status solve(
+    const Problem* problem, const double* theta, Builder* builder, FamilyScratch* scratch,
+    Family* family, Summary* summary,
+) noexcept nogil:
+    cdef double refinement = builder.settings.refinement
+    cdef bint doubtful
+    cdef Status status = solve_once(problem, theta, builder, scratch, family, summary, &doubtful)
+    if doubtful:
+        builder.settings.refinement = refinement + 2.0
+        status = solve_once(problem, theta, builder, scratch, family, summary, &doubtful)
+        builder.settings.refinement = refinement
+    return status

@@ -1,0 +1,104 @@
+# Lindblom's (2010) expansion of the adiabatic index: ln Gamma = sum gamma_k x^k, x = ln(P / P_0).
+
+from libc.math cimport ceil, exp
+
+from builder cimport EVEN, Builder, place_seeds
+from constants cimport ADIABATIC_INDEX_OUT_OF_RANGE, LAST_EPS, OK, Status
+from crust cimport leave_crust
+from interpolation cimport hermite, invert_rising, value_at
+from matter cimport BY_PRESSURE
+from smooth_piece cimport append_piece
+from states cimport MAX_STATES, States
+from vector_math cimport vexp, vlog
+
+cdef extern from *:
+    const double LAST_X "12.3081"  # the range of the expansion, as in LALSimulation
+    const double LOWEST_INDEX "0.6"
+    const double HIGHEST_INDEX "4.5"
+
+cdef enum:
+    MAX_GRID = 641
+
+# eps(x) has no closed form, so it is integrated once, on an even grid in x.
+cdef struct Spectral:
+    const double* coefficients
+    int terms
+    double P_0
+    double spacing
+    int count
+    double[MAX_GRID] eps
+    double[MAX_GRID] rate  # d eps / dx, times the spacing
+
+
+cdef inline void inverse_index(
+    const Spectral* model, const double* x, int count, double* inverse
+) noexcept nogil:
+    cdef int i, k
+    for i in range(count):
+        inverse[i] = 0.0
+    for k in range(model.terms - 1, -1, -1):
+        for i in range(count):
+            inverse[i] = inverse[i] * x[i] - model.coefficients[k]
+    for i in range(count):
+        inverse[i] = vexp(inverse[i])
+
+
+cdef inline void spectral_states(const void* pointer, States* states) noexcept nogil:
+    """The coordinate is the pressure."""
+    cdef const Spectral* model = <const Spectral*>pointer
+    cdef double[MAX_STATES] x, inverse
+    cdef double place, scale = 1.0 / model.spacing, unit = 1.0 / model.P_0
+    cdef int i, k
+    for i in range(states.count):
+        states.pressure[i] = states.coordinate[i]
+        x[i] = vlog(states.coordinate[i] * unit)
+    inverse_index(model, x, states.count, inverse)
+    for i in range(states.count):
+        place = x[i] * scale
+        k = min(<int>place, model.count - 2)
+        states.eps[i] = value_at(
+            hermite(model.eps[k], model.eps[k + 1], model.rate[k], model.rate[k + 1]), place - k
+        )
+    for i in range(states.count):
+        states.cs2[i] = states.pressure[i] / (inverse[i] * (states.eps[i] + states.pressure[i]))
+
+
+cdef inline Status build_spectral(Builder* builder, const double* theta, int size) noexcept nogil:
+    """theta is the gamma_k; the option is P_0, where the crust ends."""
+    cdef Status status = leave_crust(builder, BY_PRESSURE, builder.options[0])
+    cdef double[2 * MAX_GRID] x, inverse
+    cdef Spectral model
+    cdef int intervals = min(<int>ceil(64 * builder.settings.refinement), MAX_GRID - 1), i
+    cdef double eps, low, middle, high, k1, k2, k3, k4, growth, last = LAST_X
+    if status != OK:
+        return status
+    model.coefficients, model.terms, model.P_0 = theta, size, builder.P_t
+    model.spacing = LAST_X / intervals
+    for i in range(2 * intervals + 1):
+        x[i] = 0.5 * model.spacing * i
+    inverse_index(&model, x, 2 * intervals + 1, inverse)
+    eps, high = builder.barotrope.points[builder.barotrope.core].eps, builder.P_t
+    growth = exp(0.5 * model.spacing)
+    # Runge-Kutta on d eps / dx = (eps + P) / Gamma.
+    for i in range(intervals + 1):
+        low = high
+        k1 = model.spacing * inverse[2 * i] * (eps + low)
+        model.eps[i], model.rate[i], model.count = eps, k1, i + 1
+        if eps >= LAST_EPS:
+            last = model.spacing * (i - 1 + invert_rising(
+                hermite(model.eps[i - 1], eps, model.rate[i - 1], k1), LAST_EPS
+            ))
+            break
+        if not LOWEST_INDEX * inverse[2 * i] <= 1.0 <= HIGHEST_INDEX * inverse[2 * i]:
+            builder.eps_rejected = eps
+            return ADIABATIC_INDEX_OUT_OF_RANGE
+        if i < intervals:
+            middle, high = low * growth, low * growth * growth
+            k2 = model.spacing * inverse[2 * i + 1] * (eps + 0.5 * k1 + middle)
+            k3 = model.spacing * inverse[2 * i + 1] * (eps + 0.5 * k2 + middle)
+            k4 = model.spacing * inverse[2 * i + 2] * (eps + k3 + high)
+            eps += (k1 + 2.0 * (k2 + k3) + k4) * (1.0 / 6.0)
+    builder.barotrope.points[builder.barotrope.core].cs2 = model.spacing * model.P_0 / model.rate[0]
+    place_seeds(builder, model.P_0, model.P_0 * exp(last), 0.0, 0.38, EVEN)
+    append_piece(builder, spectral_states, &model)
+    return OK

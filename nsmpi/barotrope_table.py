@@ -1,0 +1,101 @@
+"""An EOS as rows of eps and P, with a power law between them, and the built-in crust."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsmpi.arrays import Floats, Ints
+from nsmpi.errors import InputError
+from nsmpi.kernels import compiled
+
+# What lies below the first row, in the order of Surface in cython_src/table.pxd: nothing, as the
+# table has its own crust; the solver's crust; or nothing, as the matter is self-bound.
+SURFACES = ("own", "crust", "self_bound")
+IRON_MASS = 930.4118  # MeV a baryon: the chemical potential at the surface of a crust
+# A crust cut off here, in MeV/fm^3, lacks up to 30 m; anything denser gets the rest attached.
+_SURFACE_EPS = 1e-4
+
+
+class BarotropeTable:
+    """eps and P in MeV/fm^3, and n in fm^-3 if it is known. Equal pressures are a density jump."""
+
+    def __init__(
+        self,
+        eps: ArrayLike,
+        pressure: ArrayLike,
+        n: ArrayLike | None = None,
+        surface: str | None = None,
+    ) -> None:
+        self.eps = np.array(eps, dtype=float)
+        self.pressure = np.array(pressure, dtype=float)
+        self.n = None if n is None else np.array(n, dtype=float)
+        columns = [self.eps, self.pressure, *([] if self.n is None else [self.n])]
+        if self.eps.ndim != 1 or any(column.shape != self.eps.shape for column in columns):
+            raise InputError("a table's eps, pressure and n must be 1-D and of one length")
+        if surface not in (None, *SURFACES):
+            raise InputError(f"surface must be one of {', '.join(SURFACES)}, not {surface!r}")
+        if fault := find_fault(np.stack(columns, axis=1), np.array([0, len(self.eps)])):
+            raise InputError(fault[1])
+        self.surface = surface or SURFACES[surface_codes(self.eps[:1], self.pressure[:1])[0]]
+
+    @property
+    def needs_crust(self) -> bool:
+        return self.surface == "crust"
+
+    @property
+    def self_bound(self) -> bool:
+        return self.surface == "self_bound"
+
+
+def surface_codes(eps: Floats, pressure: Floats) -> Ints:
+    """Places in SURFACES, from first rows: a thin gas, dense with no pressure, or in between."""
+    self_bound = (eps > 100) & (pressure < 1e-3 * eps)
+    return np.where(eps < _SURFACE_EPS, 0, np.where(self_bound, 2, 1))
+
+
+def find_fault(rows: Floats, starts: Ints) -> tuple[int, str] | None:
+    """The first table, of several laid end to end, that is no EOS, and why."""
+    if (short := np.diff(starts) < 2).any():
+        return int(short.argmax()), "a table needs at least two rows"
+    rises = np.diff(rows, axis=0, prepend=0.0)
+    rises[starts[:-1]] = 1.0
+    rules = {
+        "must be positive and finite": ~((rows > 0) & (rows < np.inf)),
+        "must not fall": rises < 0,
+        "must rise": (rises == 0) & (np.arange(rows.shape[1]) != 1),
+    }
+    for rule, broken in rules.items():
+        if broken.any():
+            row, column = np.argwhere(broken)[0]
+            table = int(np.searchsorted(starts, row, side="right")) - 1
+            name = ("eps", "pressure", "n")[column]
+            return table, f"{name} {rule}, but is {rows[row, column]} in row {row - starts[table] + 1}"
+    return None
+
+
+def compile_rows(rows: Floats, starts: Ints, surfaces: Ints) -> compiled.Tables:
+    """Tables laid end to end as (eps, P, n or NaN), in the form that the kernels read."""
+    first = starts[:-1][(surfaces == SURFACES.index("own")) & np.isnan(rows[starts[:-1], 2])]
+    rows[first, 2] = (rows[first, 0] + rows[first, 1]) / IRON_MASS
+    return compiled.Tables(rows, starts.astype(np.int64), surfaces.astype(np.int64))
+
+
+def compile_tables(tables: Sequence[BarotropeTable]) -> compiled.Tables:
+    rows = [
+        np.column_stack([t.eps, t.pressure, np.full_like(t.eps, np.nan) if t.n is None else t.n])
+        for t in tables
+    ]
+    starts = np.cumsum([0, *map(len, rows)])
+    surfaces = np.array([SURFACES.index(table.surface) for table in tables])
+    return compile_rows(np.concatenate(rows), starts, surfaces)
+
+
+@cache
+def builtin_crust() -> BarotropeTable:
+    """Baym, Pethick & Sutherland (1971) outside, Negele & Vautherin (1973) inside."""
+    path = Path(__file__).parent / "data" / "bps_nv.csv"
+    n, eps, pressure = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(0, 1, 2)).T
+    return BarotropeTable(eps, pressure, n, surface="own")

@@ -1,0 +1,71 @@
+"""Models that parametrise P(eps) itself, with no nuclear physics above the crust."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from nsmpi.errors import InputError
+from nsmpi.models.base import Model, uniform
+
+MOST_PIECES = 64
+_GRAMS_PER_CM3 = 1.66053907e15  # of rest mass, at one baryon a cubic fermi
+
+
+def _count(option: str, value: object, least: int, most: int = MOST_PIECES) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+        raise InputError(f"{option} must be a whole number from {least} to {most}, not {value!r}")
+    return value
+
+
+class Polytrope(Model):
+    """Three segments are those of Read et al. (2009); more divide the same range evenly."""
+
+    name = kernel = "polytrope"
+    rejections = ("no_crust_match",)
+    quantities = ("n_t", "P_t")
+
+    def __init__(self, segments: int = 3) -> None:
+        indices = [f"Gamma_{i + 1}" for i in range(_count("segments", segments, 1))]
+        self.default_priors = {"log10_P1": uniform(33.6, 35.4), "Gamma_1": uniform(2.0, 4.5)}
+        self.default_priors |= {name: uniform(1.1, 4.5) for name in indices[1:]}
+        self.domain = {"log10_P1": (25.0, 40.0)} | dict.fromkeys(indices, (0.0, 100.0))
+        ends = np.logspace(14.7, 15.3, segments) / _GRAMS_PER_CM3
+        # The first number is where P1 is given; the last segment runs to the end of the EOS.
+        self.kernel_options = (ends[0], *ends[:-1], 4.0)
+
+
+class SoundSpeed(Model):
+    """`nodes` is their number, spread from 150 to 1500 MeV/fm^3, or a list of their eps."""
+
+    name = kernel = "sound_speed"
+    CRUST_END = 75.0  # MeV/fm^3, half of saturation
+
+    def __init__(self, nodes: int | Sequence[float] = 6) -> None:
+        if isinstance(nodes, list | tuple):
+            _count("the number of nodes", len(nodes), 1)
+            numbers = all(type(node) in (int, float) for node in nodes)
+            if not numbers or not (np.diff([self.CRUST_END, *nodes, 3000.001]) > 0).all():
+                raise InputError(f"nodes must rise from above 75 to at most 3000, not {nodes}")
+            places = list(nodes)
+        else:
+            places = list(np.geomspace(150.0, 1500.0, _count("nodes", nodes, 1)))
+        # Nuclear matter is soft near saturation, so the ceiling reaches 1 only at three times it.
+        self.default_priors = {
+            f"cs2_{i + 1}": uniform(0.001, min(round((eps / 450) ** 2, 3), 1.0))
+            for i, eps in enumerate(places)
+        }
+        self.domain = dict.fromkeys(self.default_priors, (0.0, math.inf))
+        self.kernel_options = (self.CRUST_END, *places)
+
+
+class Spectral(Model):
+    name = kernel = "spectral"
+    rejections = ("adiabatic_index_out_of_range",)
+    kernel_options = (0.33527,)  # P_0 in MeV/fm^3: LALSimulation's 5.3716e32 dyn/cm^2
+
+    def __init__(self, terms: int = 4) -> None:
+        ranges = [(0.2, 2.0), (-0.6, 0.8), (-0.2, 0.15), (-0.01, 0.012)]
+        ranges += [(-(10.0 ** (1 - k)), 10.0 ** (1 - k)) for k in range(4, 8)]
+        count = _count("terms", terms, 1, len(ranges))
+        self.default_priors = {f"gamma_{k}": uniform(*ranges[k]) for k in range(count)}
