@@ -100,7 +100,7 @@ def _trial_write(world: mpi.World, folder: Path) -> list[Finding]:
     from nsmpi.study import load_study
 
     shapes = {"trial": Shape(("lnL",), chains=world.size, draws=100, state_size=1)}
-    expected = 1.0 + np.arange(100 * world.size).reshape(world.size, 100)
+    expected = np.arange(1, 100 * world.size + 1, dtype=np.float64).reshape(-1, 100)
     path = world.from_root(lambda: folder / f"nsmpi-doctor-{os.urandom(4).hex()}.h5")
     lock, name = RunLock(path), choose_writer("auto", world)
     with ExitStack() as cleanup:

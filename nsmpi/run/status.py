@@ -8,6 +8,7 @@ import numpy as np
 from nsmpi.run.progress import duration
 from nsmpi.runfile import RunFile
 from nsmpi.runfile.lock import live_holder
+from nsmpi.text_table import aligned
 
 HEADINGS = ("scenario", "chains", "steps", "draws a chain", "acceptance (range)", "ln evidence", "")
 
@@ -15,9 +16,7 @@ HEADINGS = ("scenario", "chains", "steps", "draws a chain", "acceptance (range)"
 def describe_run(path: Path) -> str:
     with RunFile(path) as run:
         rows = [HEADINGS, *(_row(run, scenario) for scenario in run.scenarios)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([f"{path}: study {run.metadata['name']}, {_state(run)}", *table])
+        return f"{path}: study {run.metadata['name']}, {_state(run)}\n{aligned(rows)}"
 
 
 def _state(run: RunFile) -> str:

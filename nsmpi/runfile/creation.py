@@ -48,7 +48,7 @@ def resize_run(
             for scenario, shape in shapes.items():
                 draws = old.complete(scenario)
                 new[layout.complete(scenario)][...] = draws
-                new[layout.progress(scenario)][slot] = _record(progress[scenario])
+                new[layout.progress(scenario)][slot] = progress[scenario].record()
                 for dataset in (layout.acceptance, layout.states):
                     new[dataset(scenario)][slot] = old.hdf5[dataset(scenario)][slot]
                 for column in shape.columns:
@@ -81,11 +81,7 @@ def write_derived(
                 file[layout.posterior(scenario, column)][...] = values
             file[layout.complete(scenario)][...] = shape.draws
             progress = Progress(last_step, shape.draws, False, *evidence[scenario])
-            file[layout.progress(scenario)][0] = _record(progress)
-
-
-def _record(progress: Progress) -> Any:
-    return np.array(tuple(progress), layout.PROGRESS_RECORD)
+            file[layout.progress(scenario)][0] = progress.record()
 
 
 def _settings(study: "Study") -> dict[str, Any]:
@@ -184,7 +180,7 @@ def _allocate_scenario(file: h5py.File, scenario: str, shape: Shape) -> None:
     if scenario == layout.BOOKKEEPING or {"chain", "draw"} & set(shape.columns):
         raise InputError("the run file keeps the names _run, chain and draw for itself")
     file[layout.complete(scenario)] = np.zeros(shape.chains, "<i8")
-    file[layout.progress(scenario)] = np.repeat(_record(Progress()), layout.SLOTS)
+    file[layout.progress(scenario)] = np.repeat(Progress().record(), layout.SLOTS)
     file[layout.acceptance(scenario)] = np.full((layout.SLOTS, shape.chains), np.nan, "<f8")
     _allocate(file, layout.states(scenario), (layout.SLOTS, shape.chains, shape.state_size))
     scales = []

@@ -7,6 +7,7 @@ written, never HDF5's own structures, so no kill can leave the file unreadable.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 FORMAT = "nsmpi run"
 FORMAT_VERSION = 1
@@ -61,6 +62,9 @@ class Progress(NamedTuple):
     reached_target: bool = False
     ln_evidence: float = np.nan
     ln_evidence_error: float = np.nan
+
+    def record(self) -> NDArray[np.void]:
+        return np.array(tuple(self), PROGRESS_RECORD)
 
 
 class Shape(NamedTuple):

@@ -129,7 +129,7 @@ class MpioStore(Store):
     def __init__(self, file_map: FileMap, comm: Any) -> None:
         super().__init__(file_map)
         self._file = h5py.File(
-            _mpi_name(self.path), "r+", driver="mpio", comm=comm, libver="earliest"
+            self.path, "r+", driver="mpio", comm=comm, libver="earliest"
         )
         self._dataset = cache(self._file.__getitem__)
 
@@ -154,7 +154,7 @@ class MpiIoStore(Store):
     def __init__(self, file_map: FileMap, comm: Any) -> None:
         super().__init__(file_map)
         MPI = mpi.library()
-        self._file = MPI.File.Open(comm, _mpi_name(self.path), MPI.MODE_RDWR)
+        self._file = MPI.File.Open(comm, str(self.path), MPI.MODE_RDWR)
         self._status = MPI.Status()
 
     def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
@@ -192,10 +192,6 @@ class SerialStore(Store):
 
     def close(self) -> None:
         os.close(self._descriptor)
-
-
-def _mpi_name(path: Path) -> str:
-    return str(path)
 
 
 def choose_writer(wanted: str, world: mpi.World) -> str:

@@ -43,13 +43,13 @@ class RunWriter:
         self.store.write(layout.states(scenario), (self._next_slot, chain, 0), state)
 
     def write_progress(self, scenario: str, progress: Progress, acceptance: Floats) -> None:
-        self.store.write(layout.progress(scenario), (self._next_slot,), [tuple(progress)])
+        self.store.write(layout.progress(scenario), (self._next_slot,), progress.record())
         self.store.write(layout.acceptance(scenario), (self._next_slot, 0), acceptance)
 
     def commit(self, clock: Clock, draws: Sequence[int]) -> None:
         """Collective. `draws` is the number that are complete, for each scenario."""
         if self.world.is_root:
-            self.store.write(layout.CLOCK, (self._next_slot,), [tuple(clock)])
+            self.store.write(layout.CLOCK, (self._next_slot,), np.array([tuple(clock)], layout.CLOCK_RECORD))
         self._sync()
         self.commits += 1
         if self.world.is_root:
