@@ -1,4 +1,4 @@
-"""Densities in a plane: heat maps, pairs and corner plots. Each returns the numbers that it drew."""
+"""Densities in a plane: heat maps, pairs and corner plots. Each returns the numbers it drew."""
 
 from collections.abc import Sequence
 from typing import Any, Literal

@@ -20,6 +20,12 @@ DASHES = ("-", (0, (4, 1.2)), (0, (5, 1, 1, 1)), (0, (1.2, 1)))
 GREY = "#6e6e6e"
 COLOUR_MAP = "viridis"
 
+UNITS = {
+    "MeV/fm^3": "MeV fm$^{-3}$",
+    "fm^-3": "fm$^{-3}$",
+    "Msun": r"$M_\odot$",
+    "1e45 g cm^2": "$10^{45}$ g cm$^2$",
+}
 # Axes that are no stored quantity.
 LABELS = {
     "eps": r"$\varepsilon$ [MeV fm$^{-3}$]",
@@ -99,7 +105,8 @@ def plain(text: str) -> str:
 def axis_label(name: str) -> str:
     """The symbol and unit of a parameter or quantity."""
     quantity = describe(name)
-    return f"${quantity.label}$" + (f" [{quantity.unit}]" if quantity.unit else "")
+    unit = UNITS.get(quantity.unit, quantity.unit)
+    return f"${quantity.label}$" + (f" [{unit}]" if unit else "")
 
 
 def mark_limits(ax: Axes, name: str, colour: str = "black") -> None:

@@ -51,7 +51,7 @@ def leave_one_out(run: Run, scenario: str, size: int = POOL_DRAWS) -> dict[str, 
         return table
 
     posterior = run.subsample(scenario, size)
-    extra, ln_extra = _wider_draws(priors.to_unit(posterior), size, run.study.sampler.seed)
+    extra, ln_extra = wider_draws(priors.to_unit(posterior), size, run.study.sampler.seed)
     table = in_batches(run.study.solver, np.vstack([posterior, priors.transform(extra)]), solved)
     ln_l, values = table[:, : len(constraints)], table[:, len(constraints) :]
     ln_pool = np.logaddexp(np.log(len(posterior)) + ln_l.sum(axis=1) - ln_z, ln_extra)
@@ -73,7 +73,7 @@ def leave_one_out(run: Run, scenario: str, size: int = POOL_DRAWS) -> dict[str, 
     return results
 
 
-def _wider_draws(posterior: Floats, size: int, seed: int) -> tuple[Floats, Floats]:
+def wider_draws(posterior: Floats, size: int, seed: int) -> tuple[Floats, Floats]:
     """`size` draws each of the prior and of a widened fit to `posterior`, in the unit cube.
 
     Also ln of (size x density), summed over the two, at the posterior's draws and then at these.

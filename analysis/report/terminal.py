@@ -2,6 +2,7 @@
 
 from nsmpi.convergence import ESS_LIMIT, R_HAT_LIMIT
 from nsmpi.quantities import at_mass, describe
+from nsmpi.text_table import aligned
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.summary import summary
 from nsmpi_analysis.report.catalogue import featured_masses
@@ -42,9 +43,7 @@ def results_text(run: Run) -> str:
         ["highest R-hat", *(rounded(x["r_hat"], 0.0002) for x in scenarios)],
         ["lowest bulk ESS", *(rounded(x["ess"], 2) for x in scenarios)],
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    lines += ["", verdict_line(run)]
+    lines = [aligned(rows), "", verdict_line(run)]
     lines += [f"  {x}: {problem}" for x in run.scenarios for problem in verdict(run, x).problems]
     lines += [f"  {x}: no complete draw yet" for x in run.waiting]
     if run.partial:
