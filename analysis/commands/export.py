@@ -1,0 +1,57 @@
+"""nsmpi-analysis export: a run in the formats of other tools."""
+
+import argparse
+from pathlib import Path
+
+from nsmpi.commands.run import integer
+
+
+def draws(text: str) -> int | list[str]:
+    return integer(text) if text[:1].isdigit() and ":" not in text else text.split(",")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE.h5", help="a finished or partial run")
+    add(
+        "--format",
+        action="extend",
+        type=lambda text: text.lower().split(","),
+        required=True,
+        help="arviz, getdist, csv, latex or eos (repeatable, or with commas)",
+    )
+    add("-o", "--output", type=Path, metavar="DIR", help="default: FILE-export")
+    add("--scenario", action="append", metavar="NAME", help="only this one (repeatable)")
+    add("--quantity", action="append", metavar="NAME", help="only this column (repeatable)")
+    add("--thin", type=integer, metavar="N", help="arviz, getdist, csv: every N-th stored draw")
+    add("--interval", type=int, choices=(68, 90), help="latex: percent in the interval (68)")
+    add(
+        "--draws",
+        type=draws,
+        metavar="WHICH",
+        help="eos: a number of evenly spaced draws (10), or a list such as best,0:120 (CHAIN:DRAW)",
+    )
+    add("--overwrite", action="store_true", help="replace an earlier export")
+
+
+def run(args: argparse.Namespace) -> int:
+    from nsmpi_analysis.export import export
+    from nsmpi_analysis.run import Run
+
+    with Run(args.file) as results:
+        made = export(
+            results,
+            args.format,
+            args.output or args.file.with_name(f"{args.file.stem}-export"),
+            scenarios=args.scenario,
+            quantities=args.quantity,
+            thin=args.thin,
+            interval=args.interval,
+            draws=args.draws,
+            overwrite=args.overwrite,
+        )
+        for path, notes in made.items():
+            print(path, *(f"({note})" for note in notes))
+        if results.partial:
+            print(f"{args.file} is partial: only its complete draws are exported.")
+    return 0

@@ -1,0 +1,58 @@
+"""nsmpi-analysis reweight: a run with another source or prior, without sampling again."""
+
+import argparse
+from pathlib import Path
+
+from nsmpi.commands.run import integer
+from nsmpi.errors import InputError
+from nsmpi.text_table import aligned
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE.h5", help="a finished or partial run")
+    add("-o", "--output", type=Path, metavar="NEW.h5", help="the reweighted run")
+    add("--study", metavar="STUDY", help="the new study: a TOML file or a preset")
+    add("--print-study", action="store_true", help="print the run's own study, to edit, and stop")
+    add("--drop", action="append", metavar="CONSTRAINT", help="leave one out (repeatable)")
+    add(
+        "--scenario",
+        action="append",
+        dest="scenarios",
+        metavar="NAME",
+        help="make only this scenario (repeatable)",
+    )
+    add(
+        "--from",
+        dest="source",
+        metavar="SCENARIO",
+        help="the old scenario to start from (default: the same name, or else the best suited)",
+    )
+    add("--draws", type=integer, metavar="N", help="old draws to use, at most (default: 200,000)")
+    add("--min-ess", type=float, metavar="N", help="refuse fewer effective samples (default: 400)")
+    add("--overwrite", action="store_true", help="replace NEW.h5 if it exists")
+
+
+def run(args: argparse.Namespace) -> int:
+    from nsmpi_analysis.report.digits import with_error
+    from nsmpi_analysis.reweight import reweight
+    from nsmpi_analysis.run import Run
+
+    with Run(args.file) as old:
+        if args.print_study:
+            print(old.study.to_toml(), end="")
+            return 0
+        if args.output is None:
+            raise InputError("name the reweighted run with -o NEW.h5")
+        names = ("drop", "scenarios", "source", "draws", "min_ess", "overwrite")
+        options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+        results = reweight(old, args.output, args.study, **options)
+        rows = [["scenario", "from", "draws used", "effective samples", "ln evidence"]]
+        for name, x in results.items():
+            evidence = with_error(x.ln_evidence, x.ln_evidence_error, "+-")
+            rows.append([name, x.source, f"{x.draws:,}", f"{x.ess:,.0f}", evidence])
+        print(aligned(rows))
+        if old.partial:
+            print(f"{args.file} is partial: only its complete draws were used.")
+    print(f"Reweighted run: {args.output}")
+    return 0

@@ -1,0 +1,129 @@
+"""A scenario's draws for ArviZ, GetDist and spreadsheets, a slab at a time."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.csv_text import csv_rows
+from nsmpi.quantities import describe
+from nsmpi_analysis.run import Run
+
+_SLAB = 2**15  # draws of every column in memory at a time
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Every `thin`-th draw of the columns `names`."""
+
+    run: Run
+    scenario: str
+    names: Sequence[str]
+    thin: int
+
+    @property
+    def chains(self) -> int:
+        return self.run.shape(self.scenario)[0]
+
+    @property
+    def numbers(self) -> range:
+        """The places of the draws in the run file."""
+        return range(0, self.run.shape(self.scenario)[1], self.thin)
+
+    def slabs(self) -> Iterator[tuple[slice, Floats]]:
+        """Ranges of `numbers`, each with its values as (chain, draw, column)."""
+        step = max(_SLAB // self.chains, 1)
+        for start in range(0, len(self.numbers), step):
+            part = self.numbers[start : start + step]
+            wanted = slice(part.start, part.stop, part.step)
+            columns = [self.run.draws(self.scenario, name, wanted) for name in self.names]
+            yield slice(start, start + len(part)), np.stack(columns, axis=-1)
+
+    def with_posterior(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        """`slabs`, and ln (prior x likelihood) as (chain, draw)."""
+        names = list(dict.fromkeys([*self.run.parameters, "lnL", *self.names]))
+        count, wanted = len(self.run.parameters), [names.index(x) for x in self.names]
+        for slab, values in replace(self, names=names).slabs():
+            ln_prior = self.run.study.priors.log_density(values[..., :count])
+            yield slab, values[..., wanted], ln_prior + values[..., count]
+
+
+def write_csv(draws: Draws, path: Path) -> list[str]:
+    """One row for each draw: all chains' first draws, then their second ones, and so on."""
+    with path.open("wb") as file:
+        file.write(",".join(["chain", "draw", *draws.names]).encode() + b"\n")
+        for slab, values in draws.slabs():
+            places = [b"%d,%d" % (c, d) for d in draws.numbers[slab] for c in range(draws.chains)]
+            file.write(csv_rows(places, values.swapaxes(0, 1).reshape(len(places), -1)))
+    return []
+
+
+def write_getdist(draws: Draws, folder: Path) -> list[str]:
+    """chain_1.txt ..., chain.paramnames and chain.ranges. A row: weight, -ln posterior, values."""
+    gaps = np.any([~np.isfinite(x).all(axis=(0, 1)) for _, x in draws.slabs()], axis=0)
+    names = [name for name, has_gaps in zip(draws.names, gaps, strict=True) if not has_gaps]
+    folder.mkdir()
+    for _, values, ln_posterior in replace(draws, names=names).with_posterior():
+        rows = np.dstack([np.ones_like(ln_posterior), -ln_posterior, values])
+        for chain, block in enumerate(rows, 1):
+            with (folder / f"chain_{chain}.txt").open("ab") as file:
+                file.write(csv_rows(block).replace(b",", b" "))
+
+    study = draws.run.study
+    bounds = {name: study.priors[name].bounds for name in study.priors} | {
+        "M_TOV": (study.solver.filters.min_M_TOV, np.inf),
+        "cs2_max": (0.0, study.solver.filters.max_cs2),
+    }
+    labels = [f"{x}{'' if x in study.priors else '*'}\t{describe(x).label}\n" for x in names]
+    ranges = [
+        "\t".join([name, *(repr(x) if np.isfinite(x) else "N" for x in bounds[name])]) + "\n"
+        for name in names
+        if name in bounds
+    ]
+    (folder / "chain.paramnames").write_text("".join(labels), encoding="utf-8")
+    (folder / "chain.ranges").write_text("".join(ranges), encoding="utf-8")
+    left_out = ", ".join(name for name in draws.names if name not in names)
+    return [f"left out, as GetDist takes no missing value: {left_out}"] if left_out else []
+
+
+def write_arviz(draws: Draws, path: Path) -> list[str]:
+    """netCDF with the groups posterior, sample_stats (lp) and log_likelihood (by constraint)."""
+    import h5netcdf
+
+    run = draws.run
+    sources = [c.name for c in run.study.scenarios[draws.scenario].constraints]
+    terms = [f"lnL_{name}" for name in sources]
+    names = [name for name in draws.names if name not in terms]
+    dimensions = ("chain", "draw")
+    with h5netcdf.File(path, "w") as file:
+        file.attrs.update(study=run.study.to_json(), run=json.dumps(run.file.metadata))
+        for name in ("posterior", "sample_stats", "log_likelihood")[: 3 if sources else 2]:
+            group = file.create_group(name)
+            version = run.file.metadata["versions"]["nsmpi"]
+            group.attrs.update(inference_library="nsmpi", inference_library_version=version)
+            group.dimensions = {"chain": draws.chains, "draw": len(draws.numbers)}
+            group.create_variable("chain", ("chain",), data=np.arange(draws.chains))
+            group.create_variable("draw", ("draw",), data=np.array(draws.numbers))
+        columns = [file["posterior"].create_variable(name, dimensions, float) for name in names]
+        for name, column in zip(names, columns, strict=True):
+            column.attrs["units"] = describe(name).unit or "1"
+        lp = file["sample_stats"].create_variable("lp", dimensions, float)
+        if sources:
+            group = file["log_likelihood"]
+            group.dimensions["constraint"] = len(sources)
+            group.create_variable("constraint", ("constraint",), h5py.string_dtype())[:] = sources
+            pointwise = group.create_variable("data", (*dimensions, "constraint"), float)
+        for slab, values, ln_posterior in replace(draws, names=names + terms).with_posterior():
+            lp[:, slab] = ln_posterior
+            for i, column in enumerate(columns):
+                column[:, slab] = values[..., i]
+            if sources:
+                pointwise[:, slab] = values[..., len(names) :]
+    return []
+
+
+WRITERS = {"arviz": write_arviz, "getdist": write_getdist, "csv": write_csv}

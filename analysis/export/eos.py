@@ -1,0 +1,111 @@
+"""Chosen draws as EOS tables, each with its stars."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nsmpi.arrays import Floats, Ints
+from nsmpi.batch import Batch
+from nsmpi.csv_text import csv_rows
+from nsmpi.settings import require
+from nsmpi.solver import Filters
+from nsmpi.tables.output import columns_csv
+from nsmpi.tables.stars import stable_curve
+from nsmpi.tables.units import ENERGY_DENSITY
+from nsmpi_analysis.run import Run
+
+DRAWS = 10
+MOST_DRAWS = 100_000
+_HEADER = b"n [fm^-3],eps [MeV/fm^3],P [MeV/fm^3],cs2\n"
+_POWER_LAW_ERROR = 1e-4  # in ln P, halfway between two rows
+_LONGEST_STEP = 0.05  # in ln P; LALSimulation finds the enthalpy by the trapezoid rule
+
+
+def choose(run: Run, scenario: str, wanted: int | Sequence[str] | None) -> Ints:
+    """(chain, draw) pairs: a number of them evenly spaced, or "best" and "CHAIN:DRAW" ones."""
+    shape = chains, draws = run.shape(scenario)
+    if wanted is None or isinstance(wanted, int):
+        count = min(DRAWS, chains * draws) if wanted is None else wanted
+        most = min(MOST_DRAWS, chains * draws)
+        require(0 < count <= most, f"--draws must be from 1 to {most:,} for {scenario}")
+        places = (2 * np.arange(count) + 1) * chains * draws // (2 * count)
+        return np.column_stack(np.unravel_index(places, shape))
+    pairs = []
+    for word in [wanted] if isinstance(wanted, str) else wanted:
+        if word == "best":
+            require(
+                run.study.scenarios[scenario].constraints,
+                f"{scenario} has no constraint, so no draw is best; choose with --scenario",
+            )
+            pairs.append(np.unravel_index(run.draws(scenario, "lnL").argmax(), shape))
+            continue
+        numbers = re.fullmatch(r"([0-9]{1,18}):([0-9]{1,18})", word)
+        pair = tuple(map(int, numbers.groups())) if numbers else shape
+        require(
+            pair[0] < chains and pair[1] < draws,
+            f"{word!r} is no draw of {scenario}: give a count, best, or CHAIN:DRAW from 0:0 to "
+            f"{chains - 1}:{draws - 1}",
+        )
+        pairs.append(pair)
+    return np.unique(pairs, axis=0)
+
+
+def write_tables(run: Run, scenario: str, pairs: Ints, folder: Path) -> list[str]:
+    """eos_C_D.csv, eos_C_D.lal.dat and curve_C_D.csv for draw D of chain C, and draws.csv."""
+    names = run.columns(scenario)
+    records = np.empty((len(pairs), len(names)))
+    for slab in run.slabs(scenario):
+        rows = np.flatnonzero((slab.start <= pairs[:, 1]) & (pairs[:, 1] < slab.stop))
+        if len(rows):
+            part = slice(pairs[rows, 1].min(), pairs[rows, 1].max() + 1)
+            chain, draw = (pairs[rows] - [0, part.start]).T
+            records[rows] = np.transpose([run.draws(scenario, x, part)[chain, draw] for x in names])
+    folder.mkdir()
+    places = [b"%d,%d" % (chain, draw) for chain, draw in pairs]
+    header = ",".join(["chain", "draw", *names]).encode() + b"\n"
+    (folder / "draws.csv").write_bytes(header + csv_rows(places, records))
+
+    solver = replace(run.study.solver, accuracy="fine", filters=Filters.none())
+    for (chain, draw), theta in zip(pairs, records[:, : len(run.parameters)], strict=True):
+        batch, stem = solver.solve(theta[None]), f"{chain}_{draw}"
+        table = tabulate(batch)
+        (folder / f"eos_{stem}.csv").write_bytes(_HEADER + csv_rows(table))
+        (folder / f"eos_{stem}.lal.dat").write_bytes(_for_lal(table))
+        (folder / f"curve_{stem}.csv").write_text(columns_csv([stable_curve(batch)]))
+    return []
+
+
+def tabulate(batch: Batch) -> Floats:
+    """Rows of n, eps, P and cs2 of one EOS, from the surface to its end, crust included."""
+    eps = _extent(batch)
+    for _ in range(30):
+        middle = np.sqrt(eps[:-1] * eps[1:])
+        ends, halfway = (np.log(batch.matter(eps=x).pressure[0]) for x in (eps, middle))
+        bent = np.abs(halfway - (ends[:-1] + ends[1:]) / 2) > _POWER_LAW_ERROR
+        coarse = bent | (np.diff(ends) > _LONGEST_STEP)
+        if not coarse.any():
+            break
+        eps = np.union1d(eps, middle[coarse])
+    matter = batch.matter(eps=eps)
+    return np.vstack([matter.n, eps, matter.pressure, matter.cs2]).T
+
+
+def _extent(batch: Batch) -> Floats:
+    """Energy densities from the EOS's first to its last, 30 a decade."""
+    inside = np.full(2, batch["eps_c_TOV"][0])
+    outside = np.array([1e-30, 1e9])
+    for _ in range(6):  # each round narrows the brackets of both ends 63-fold
+        grid = np.geomspace(inside, outside, 64, axis=1)
+        last = np.isfinite(batch.matter(eps=grid.ravel()).pressure).reshape(2, -1)[:, 1:-1].sum(1)
+        inside, outside = grid[[0, 1], last], grid[[0, 1], last + 1]
+    return np.geomspace(*inside, 2 + int(30 * np.log10(inside[1] / inside[0])))
+
+
+def _for_lal(table: Floats) -> bytes:
+    """P and eps in m^-2. The pressure must rise, so a density jump gets a very slight slope."""
+    pressure = table[:, 2] * (1 + 1e-9 * np.arange(len(table)))
+    rows = np.column_stack([pressure, table[:, 1]]) / ENERGY_DENSITY["m^-2"]
+    return b"# P[m^-2]\teps[m^-2]\n" + csv_rows(rows).replace(b",", b"\t")

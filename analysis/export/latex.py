@@ -1,0 +1,83 @@
+"""Medians and intervals as a LaTeX tabular that needs no package."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from pylatexenc.latexencode import unicode_to_latex
+
+from nsmpi.quantities import describe
+from nsmpi_analysis.reductions.chains import quantity_names, verdict
+from nsmpi_analysis.reductions.marginal import marginal
+from nsmpi_analysis.report.digits import MISSING, interval, with_error
+from nsmpi_analysis.run import Run
+
+INTERVALS = {68: ("q16", "q84"), 90: ("q05", "q95")}
+_UNITS = {"Msun": r"$M_\odot$", "1e45 g cm^2": r"$10^{45}$ g cm$^2$"}
+_ALWAYS_DEFINED = 0.99  # a quantity that fewer draws have gets a dagger
+
+
+def write_table(
+    run: Run, scenarios: Sequence[str], names: Sequence[str], percent: int, path: Path
+) -> list[str]:
+    """A row for each of `names` (default: every free parameter and quantity), and the evidence."""
+    fixed = set(run.parameters) - set(run.free_parameters)
+    names = names or [x for x in quantity_names(run, scenarios[0]) if x not in fixed]
+    rows = [[_heading(name), *(_cell(run, x, name, percent) for x in scenarios)] for name in names]
+    evidence = [_math(with_error(*run.file.evidence(x), sign=r"\pm")) for x in scenarios]
+    notes = [f"{x} is unconverged" for x in scenarios if not verdict(run, x).converged]
+    comments = [f"Medians and central {percent} percent intervals.", *notes]
+    if run.partial:
+        comments.append("The run is partial.")
+    if any("dagger" in cell for row in rows for cell in row):
+        comments.append("A dagger: over only those draws that have such a star.")
+    lines = [
+        *(f"% {comment}" for comment in comments),
+        r"{\renewcommand{\arraystretch}{1.3}%",
+        rf"\begin{{tabular}}{{l{'c' * len(scenarios)}}}",
+        r"\hline",
+        _row(["", *(_text(run.label(x)) for x in scenarios)]),
+        r"\hline",
+        *map(_row, rows),
+        r"\hline",
+        _row([r"$\ln Z$", *evidence]),
+        r"\hline",
+        r"\end{tabular}}",
+    ]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return notes
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _heading(name: str) -> str:
+    _, unit, label = describe(name)
+    unit = _UNITS.get(unit) or re.sub(r"\^(-?\d)", r"$^{\1}$", unit)
+    return f"${label}$" + (f" [{unit}]" if unit else "")
+
+
+def _cell(run: Run, scenario: str, name: str, percent: int) -> str:
+    if name not in run.columns(scenario):
+        return "--"
+    found = marginal(run, scenario, name).statistics
+    if not found["defined"]:
+        return "--"
+    low, high = (found[key] for key in INTERVALS[percent])
+    median, up, down = interval({"q16": low, "q50": found["q50"], "q84": high})
+    dagger = r"$^\dagger$" if found["defined"] < _ALWAYS_DEFINED else ""
+    return _math(f"{{{median}}}^{{{up}}}_{{{down}}}") + dagger
+
+
+def _math(number: str) -> str:
+    powers = re.sub(r"e([-+]\d+)", lambda x: rf"\times10^{{{int(x[1])}}}", number)
+    return "--" if number == MISSING else f"${powers}$"
+
+
+def _text(label: str) -> str:
+    """The user's label as text, whatever is in it."""
+    one_line = " ".join(label.split())
+    return str(
+        unicode_to_latex(one_line, unknown_char_policy="replace", unknown_char_warning=False)
+    )

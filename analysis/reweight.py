@@ -1,0 +1,263 @@
+"""A run under another study, by importance sampling of its draws.
+
+A draw's weight is the new prior times likelihood over the old. Weights cannot show what the old
+chains never visited, so fresh draws of the new study probe for that before a result is trusted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from scipy.special import logsumexp
+
+from nsmpi.arrays import Floats, Ints
+from nsmpi.convergence import ESS_LIMIT, mean_ess
+from nsmpi.errors import InputError
+from nsmpi.runfile import write_derived
+from nsmpi.runfile.lock import RunLock
+from nsmpi.settings import as_table, located, require, require_known
+from nsmpi.study import Study, load_study
+from nsmpi.target import Target
+from nsmpi_analysis.reductions.leave_one_out import wider_draws
+from nsmpi_analysis.run import Run
+
+DRAWS = 200_000  # of each scenario, at most
+PROBE_DRAWS = 20_000  # of the prior, and as many of a widened fit to the result
+PILOT_DRAWS = 4_000  # to choose among the old scenarios
+# Limits on the share of the new posterior that the old one forbids, and that its draws miss.
+MOST_FORBIDDEN, MOST_MISSED = 0.001, 0.01
+STORED_PER_EFFECTIVE = 4  # more repeats of the same draws would add nothing
+
+
+@dataclass(frozen=True)
+class Reweighted:
+    """One scenario of the result. `ess` allows for the weights and the chains' autocorrelation."""
+
+    source: str
+    draws: int
+    ess: float
+    missed: float  # the share of the new posterior whose weight is above that of every draw
+    ln_evidence: float
+    ln_evidence_error: float
+
+
+def reweight(
+    run: Run,
+    output: str | PathLike[str],
+    study: Study | str | PathLike[str] | None = None,
+    *,
+    drop: Sequence[str] = (),
+    scenarios: Sequence[str] | None = None,
+    source: str | None = None,
+    draws: int = DRAWS,
+    min_ess: float = ESS_LIMIT,
+    overwrite: bool = False,
+) -> dict[str, Reweighted]:
+    """Write to `output` the run that `study`, less the constraints in `drop`, would have given.
+
+    Each new scenario is made from the old one called `source`; by default its namesake, or else
+    the one that suits it best. InputError, with nothing written, if the draws cannot serve.
+    """
+    output = Path(output)
+    require(study is not None or drop, "nothing would change: give --study or --drop")
+    require(draws > 0 and min_ess > 0, "--draws and --min-ess must be above 0")
+    new = _new_study(run, study, [drop] if isinstance(drop, str) else drop, scenarios)
+    _require_same_support(run.study, new)
+    if output.exists():
+        require(output.is_file(), f"cannot write {output}: it is not a file")
+        require(not output.samefile(run.path), f"{output} is the run itself: choose another name")
+        require(overwrite, f"{output} exists: add --overwrite to replace it")
+
+    with RunLock(output):
+        results, tables = {}, {}
+        for name in new.scenarios:
+            with located(f"scenario {name}"):
+                target = new.target(name)
+                old = source or (name if name in run.scenarios else _best_source(run, target))
+                results[name], tables[name] = _reweight_scenario(run, old, target, draws, min_ess)
+        evidence = {name: (x.ln_evidence, x.ln_evidence_error) for name, x in results.items()}
+        provenance = {
+            "reweighted_from": run.path.name,
+            "source_created": run.file.metadata["created"],
+            "source_partial": run.partial,
+            "changes": run.study.differences(new),
+            "scenarios": {name: asdict(result) for name, result in results.items()},
+        }
+        write_derived(output, new, tables, evidence, provenance)
+    return results
+
+
+def _new_study(
+    run: Run,
+    study: Study | str | PathLike[str] | None,
+    drop: Sequence[str],
+    scenarios: Sequence[str] | None,
+) -> Study:
+    if isinstance(study, str | PathLike):
+        study = load_study(study if isinstance(study, str) else Path(study), reuse=run.study)
+    base = study or run.study
+    for name in scenarios or ():
+        require_known("scenario", name, base.scenarios)
+    kept = {name: x for name, x in base.scenarios.items() if not scenarios or name in scenarios}
+    for name in drop:
+        require_known("constraint", name, replace(base, scenarios=kept).constraints)
+    if study is None and not scenarios:  # The others would only be copies.
+        kept = {k: x for k, x in kept.items() if any(c.name in drop for c in x.constraints)}
+    for name, scenario in kept.items():
+        if gone := [c.name for c in scenario.constraints if c.name in drop]:
+            kept[name] = replace(
+                scenario,
+                label=f"{scenario.label} without {', '.join(gone)}"[:200],
+                constraints=tuple(c for c in scenario.constraints if c.name not in drop),
+            )
+    title = f"{base.name} (reweighted)"  # so that no report takes it for a preset
+    return replace(base, name=title, scenarios=kept, sampler=run.study.sampler)
+
+
+def _require_same_support(old: Study, new: Study) -> None:
+    """Refuses a study that allows an EOS which the old model, priors or filters did not."""
+    again = "reweighting cannot reach there, so sample the new study with `nsmpi run`"
+    for change in old.differences(new):
+        if change.startswith(("model", "solver.join", "solver.crust", "solver:")):
+            raise InputError(f"the new study has other EOSs ({change}); {again}")
+    require(old.priors.names == new.priors.names, f"the parameters differ; {again}")
+    for name in new.priors:
+        (old_low, old_high), (low, high) = old.priors[name].bounds, new.priors[name].bounds
+        require(
+            old_low <= low and high <= old_high,
+            f"the new prior of {name} ({low:g} to {high:g}) reaches where the old one "
+            f"({old_low:g} to {old_high:g}) had no support; {again}",
+        )
+        require(
+            (name in old.priors.free) == (name in new.priors.free),
+            f"no draw has exactly {name} = {low:g}; narrow its prior instead, or sample again",
+        )
+    before, after = as_table(old.solver.filters), as_table(new.solver.filters)
+    for name, value in after.items():
+        require(
+            value <= before[name] if name.startswith("max_") else value >= before[name],
+            f"the filter {name} is looser ({before[name]} -> {value}), and the old run has no "
+            f"support for what it rejected; {again}",
+        )
+
+
+def _weigh(run: Run, source: str, target: Target, size: int) -> tuple[Floats, Floats]:
+    """(chain, draw) log weights of evenly spaced draws, and their records in the new study."""
+    old_ln_l = run.thinned(source, "lnL", size)
+    theta = run.subsample(source, size)
+    ln_l, records = target.evaluate(theta)
+    ln_prior_ratio = target.priors.log_density(theta) - run.study.priors.log_density(theta)
+    return (ln_l + ln_prior_ratio).reshape(old_ln_l.shape) - old_ln_l, records
+
+
+def _best_source(run: Run, target: Target) -> str:
+    def effective_draws(source: str) -> float:
+        ln_weights = _weigh(run, source, target, PILOT_DRAWS)[0]
+        if not np.isfinite(ln_weights.max()):
+            return 0.0
+        weights = np.exp(ln_weights - ln_weights.max())
+        return float(weights.mean() ** 2 / np.mean(weights**2) * np.prod(run.shape(source)))
+
+    # Adding a source only narrows a posterior, while dropping one may need what it forbade.
+    wanted = {c.fingerprint for c in target.constraints}
+    within = [
+        name
+        for name in run.scenarios
+        if {c.fingerprint for c in run.study.scenarios[name].constraints} <= wanted
+    ]
+    return max(within or run.scenarios, key=effective_draws)
+
+
+def _reweight_scenario(
+    run: Run, source: str, target: Target, size: int, min_ess: float
+) -> tuple[Reweighted, dict[str, Floats]]:
+    ln_weights, records = _weigh(run, source, target, size)
+    stored = np.prod(run.shape(source))
+    remedy = "sample the new study with `nsmpi run`"
+    if ln_weights.size < stored:
+        remedy = f"use all {stored:,} draws with --draws, or {remedy}"
+    highest = ln_weights.max()
+    require(highest > -np.inf, f"the new study rules out every draw of {source}; {remedy}")
+    weights = np.exp(ln_weights - highest)
+    kish_ess = float(weights.sum() ** 2 / np.sum(weights**2))
+    theta = records[:, : len(target.priors.names)]
+    ess = min(kish_ess, _chain_ess(weights, target.priors.to_unit(theta)))
+    require(
+        ess >= min_ess,
+        f"only {int(ess)} effective samples remain of {weights.size:,} draws of {source}, and "
+        f"{min_ess:g} are needed; {remedy}",
+    )
+
+    rng = np.random.default_rng(run.study.sampler.seed)
+    picks = _resample(weights, max(STORED_PER_EFFECTIVE * kish_ess, 100 * len(weights)), rng)
+    old_ln_z, old_error = run.file.evidence(source)
+    require(np.isfinite(old_ln_z), f"{source} has no evidence yet; let the run go on")
+    ln_z = float(old_ln_z + highest + np.log(weights.mean()))
+    forbidden, missed = _probe(run, source, target, theta[picks.ravel()], highest, ln_z)
+    require(
+        forbidden <= MOST_FORBIDDEN,
+        f"{forbidden:.1%} of the new posterior lies where {source} had no support; "
+        "start --from a wider scenario, or sample the new study with `nsmpi run`",
+    )
+    require(
+        missed <= MOST_MISSED,
+        f"too few effective samples: {missed:.0%} of the new posterior lies beyond the draws of "
+        f"{source}; start --from a wider scenario, or {remedy}",
+    )
+    error = np.hypot(old_error, _error_of_mean(weights) / weights.mean())
+    result = Reweighted(source, weights.size, ess, missed, ln_z, float(error))
+    return result, {name: records[picks, i] for i, name in enumerate(target.columns)}
+
+
+def _error_of_mean(chains: Floats) -> float:
+    """Chains too short to show their autocorrelation count as one draw each."""
+    return float(chains.std() / np.sqrt(np.nan_to_num(mean_ess(chains), nan=len(chains))))
+
+
+def _chain_ess(weights: Floats, unit: Floats) -> float:
+    """The least, over the parameters, of their variance over that of their weighted mean."""
+    share = weights / weights.mean()
+    sizes = []
+    for values in unit.T.reshape(-1, *weights.shape):
+        offset = values - np.mean(share * values)
+        error = _error_of_mean(share * offset)
+        sizes.append(np.mean(share * offset**2) / error**2 if error > 1e-12 else 1.0)
+    return float(min(sizes))
+
+
+def _resample(weights: Floats, size: float, rng: np.random.Generator) -> Ints:
+    """Systematic resampling, as (chain, draw) places among the flattened weights.
+
+    The order is kept, so that a repeat shows as autocorrelation. Chains differ in total weight,
+    so they are laid end to end and cut anew into equal lengths.
+    """
+    chains, draws = weights.shape
+    count = chains * min(int(size) // chains, draws)
+    total = np.cumsum(weights)
+    marks = (np.arange(count) + 1 - rng.random()) / count * total[-1]
+    return np.searchsorted(total, marks).reshape(chains, -1)
+
+
+def _probe(
+    run: Run, source: str, target: Target, result: Floats, highest: float, ln_z: float
+) -> tuple[float, float]:
+    """The shares of the new posterior with an infinite weight, and with one above `highest`."""
+    fitted = target.priors.to_unit(result[:: -(-len(result) // PROBE_DRAWS)])
+    unit, ln_density = wider_draws(fitted, PROBE_DRAWS, run.study.sampler.seed)
+    ln_l, records = target(unit)
+    allowed = np.isfinite(ln_l)
+    ln_evidence_terms = (ln_l - ln_density[len(fitted) :])[allowed]
+    theta = records[allowed, : result.shape[1]]
+    old_ln_l = run.study.target(source).evaluate(theta)[0]
+    ln_prior_ratio = target.priors.log_density(theta) - run.study.priors.log_density(theta)
+    ln_weights = ln_l[allowed] + ln_prior_ratio - old_ln_l
+
+    def share(beyond: float) -> float:
+        ln_part = logsumexp(np.r_[-np.inf, ln_evidence_terms[ln_weights >= beyond]])
+        return float(np.exp(ln_part - np.logaddexp(ln_part, ln_z)))
+
+    return share(np.inf), share(
+        highest + 1e-3
+    )  # the margin is for rounding, where weights are even

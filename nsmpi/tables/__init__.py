@@ -1,0 +1,7 @@
+"""Tabulated EOSs: reading them, their stars, and their scores against a study."""
+
+from nsmpi.tables.formats import FORMATS, read_table
+from nsmpi.tables.scoring import Score, score
+from nsmpi.tables.stars import Stars, star
+
+__all__ = ["FORMATS", "Score", "Stars", "read_table", "score", "star"]

@@ -1,0 +1,73 @@
+"""How well tabulated EOSs meet a study's constraints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nsmpi.errors import InputError
+from nsmpi.quantities import STATUSES
+from nsmpi.settings import located
+from nsmpi.tables.formats import read_table
+from nsmpi.tables.rows import Rows
+from nsmpi.tables.stars import Stars, solve_tables
+
+if TYPE_CHECKING:
+    from nsmpi.study import Study
+
+
+@dataclass(frozen=True)
+class Score:
+    """Log-likelihoods of one table, by constraint and summed by scenario; -inf rules it out.
+
+    `status` is "ok", or the filter of the study that rejects the table; the sums leave that aside.
+    """
+
+    stars: Stars
+    status: str
+    constraints: dict[str, float]
+    scenarios: dict[str, float]
+
+
+def score(
+    tables: Sequence[str | PathLike[str] | Rows],
+    study: "Study",
+    surface: str | None = None,
+    **options: Any,
+) -> list[Score]:
+    """Each table, given by path or read already, with the study's crust and join.
+
+    A constraint on a parameter of the study's model is left out, and a note says so.
+    """
+    rows = [x if isinstance(x, Rows) else read_table(x) for x in tables]
+    options = {"crust": study.solver.crust, "join": study.solver.join} | options
+    found = solve_tables(rows, surface, **options)
+    numbers = np.arange(len(found), dtype=float)[:, None]
+    solver = found[0].batch.solver
+    status = replace(solver, filters=study.solver.filters).solve(numbers).status
+    batch = solver.solve(numbers)
+
+    of_the_model = {*study.solver.model.parameters, *study.solver.model.quantities}
+    terms, notes = {}, []
+    for name, constraint in study.constraints.items():
+        if (subject := getattr(constraint, "subject", None)) in of_the_model:
+            notes.append(f"the constraint {name} is left out: a table has no {subject}")
+            continue
+        with located(f"constraint {name}"):
+            terms[name] = constraint.log_likelihood(batch)
+        if np.isnan(terms[name]).any():
+            table = found[np.isnan(terms[name]).argmax()].name
+            raise InputError(f"the constraint {name} has no value for {table}")
+
+    scores = []
+    for i, stars in enumerate(found):
+        own = {name: float(values[i]) for name, values in terms.items()}
+        sums = {
+            name: sum((own.get(c.name, 0.0) for c in scenario.constraints), 0.0)
+            for name, scenario in study.scenarios.items()
+        }
+        noted = replace(stars, notes=(*stars.notes, *notes))
+        scores.append(Score(noted, STATUSES[status[i]], own, sums))
+    return scores
