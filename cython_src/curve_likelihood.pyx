@@ -1,10 +1,11 @@
 """Likelihoods that follow each EOS's stable stars, and the perturbative-QCD test.
 
-A curve is a polyline: points i and i + 1 are joined where `branch` is equal. A mass-radius
-measurement comes with a frame, (M0, R0, a, b, c), in which it has zero mean and unit covariance:
-u = a (M - M0), v = b (M - M0) + c (R - R0).
+A curve is a polyline: points i and i + 1 are joined where `branch`, which never falls,
+is equal. A mass-radius measurement comes with a frame, (M0, R0, a, b, c), in which it has zero
+mean and unit covariance: u = a (M - M0), v = b (M - M0) + c (R - R0).
 """
 
+cimport cython
 from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, fabs, log, sqrt
 
 import numpy as np
@@ -12,9 +13,18 @@ import numpy as np
 # The share of a sample density that lies in its broad tail.
 cdef double TAIL = 1e-3
 TAIL_SHARE = TAIL
+# A normal is left out where u^2 + v^2 exceeds its least by this: 1e-4 of its peak.
+cdef double NEGLIGIBLE = 18
 
 cdef struct Frame:
     double mass, radius, a, b, c
+
+cdef struct Curve:
+    const double* mass  # rises within a branch
+    const double* ordinate  # the radius, or ln Lambda
+    Py_ssize_t branches
+    Py_ssize_t* first  # each branch's first and last point
+    Py_ssize_t* last
 
 cdef struct Chord:
     double u, v, du, dv, dm
@@ -37,22 +47,72 @@ cdef inline Frame as_frame(const double* values) noexcept nogil:
     return Frame(values[0], values[1], values[2], values[3], values[4])
 
 
+@cython.final
+cdef class Family:
+    """A batch's curves, which it splits into their branches one at a time."""
+
+    cdef const double[:, ::1] masses, ordinates
+    cdef const int[:, ::1] numbers
+    cdef Py_ssize_t[:, ::1] ends
+    cdef Py_ssize_t rows
+
+    def __init__(self, mass, ordinate, branch):
+        self.masses, self.ordinates, self.numbers = mass, ordinate, branch
+        self.ends = np.empty((2, mass.shape[1]), dtype=np.intp)
+        self.rows = mass.shape[0]
+
+    cdef Curve curve(self, Py_ssize_t row) noexcept nogil:
+        """Valid until the next call. A row of NaN has no branches."""
+        cdef Curve curve = Curve(
+            &self.masses[row, 0], &self.ordinates[row, 0], 0, &self.ends[0, 0], &self.ends[1, 0]
+        )
+        cdef const int* number = &self.numbers[row, 0]
+        cdef Py_ssize_t first = 0, last, end = self.masses.shape[1] - 1
+        while first < end:
+            last = end if number[end] == number[first] else first
+            while last < end and number[last + 1] == number[first]:
+                last += 1
+            if curve.mass[last] > curve.mass[first]:
+                curve.first[curve.branches], curve.last[curve.branches] = first, last
+                curve.branches += 1
+            first = last + 1
+        return curve
+
+
+cdef inline Py_ssize_t chord_at(const Curve* curve, Py_ssize_t branch, double m) noexcept nogil:
+    """The first point of the branch's chord that holds the mass m, or is nearest to it."""
+    cdef Py_ssize_t i = curve.first[branch], count = curve.last[branch] - i, half
+    while count > 1:
+        half = count >> 1
+        i += half * (curve.mass[i + half] < m)
+        count -= half
+    return i
+
+
+cdef inline double mass_range(const Curve* curve, double lowest) noexcept nogil:
+    """Summed over the branches, above `lowest`."""
+    cdef double total = 0
+    cdef Py_ssize_t b
+    for b in range(curve.branches):
+        total += greater(curve.mass[curve.last[b]] - greater(curve.mass[curve.first[b]], lowest), 0)
+    return total
+
+
 cdef inline bint chord_above(
-    const Frame* frame, const double* mass, const double* radius, const int* branch,
-    double lowest, Chord* chord,
+    const Frame* frame, const Curve* curve, Py_ssize_t i, Py_ssize_t j, double lowest, Chord* chord
 ) noexcept nogil:
-    """The part above `lowest` of the chord from point 0 to point 1; false if there is none."""
-    cdef double m = mass[0], r = radius[0]
-    if not (branch[0] == branch[1] and mass[1] > m and mass[1] > lowest):
+    """The part above `lowest` of the chord from point i to point j; false if there is none."""
+    cdef double m = curve.mass[i], r = curve.ordinate[i]
+    if curve.mass[j] <= greater(m, lowest):
         return False
     if m < lowest:
-        r += (radius[1] - r) * (lowest - m) / (mass[1] - m)
+        r += (curve.ordinate[j] - r) * (lowest - m) / (curve.mass[j] - m)
         m = lowest
-    chord.dm = mass[1] - m
+    chord.dm = curve.mass[j] - m
     chord.u = frame.a * (m - frame.mass)
     chord.v = frame.b * (m - frame.mass) + frame.c * (r - frame.radius)
     chord.du = frame.a * chord.dm
-    chord.dv = frame.b * chord.dm + frame.c * (radius[1] - r)
+    chord.dv = frame.b * chord.dm + frame.c * (curve.ordinate[j] - r)
     return True
 
 
@@ -69,39 +129,47 @@ cdef inline double nearest_square(const Chord* chord) noexcept nogil:
 
 
 cdef inline double nearest_on_curve(
-    const Frame* frame, const double* mass, const double* radius, const int* branch,
-    Py_ssize_t points, double lowest,
+    const Frame* frame, const Curve* curve, double lowest
 ) noexcept nogil:
-    cdef double best = INFINITY, below
-    cdef Py_ssize_t i
+    """Searches each branch outward from the measured mass, until u alone is too large."""
+    cdef double best = INFINITY, u
+    cdef Py_ssize_t b, i, start
     cdef Chord chord
-    # From the top down, so that the long low-mass end is passed over on its mass alone.
-    for i in range(points - 2, -1, -1):
-        below = greater(frame.a * (frame.mass - mass[i + 1]), 0)
-        if below * below < best:
-            if chord_above(frame, mass + i, radius + i, branch + i, lowest, &chord):
+    for b in range(curve.branches):
+        start = chord_at(curve, b, greater(frame.mass, lowest))
+        for i in range(start, curve.last[b]):
+            if chord_above(frame, curve, i, i + 1, lowest, &chord):
+                if chord.u > 0 and chord.u * chord.u > best:
+                    break
+                best = lesser(nearest_square(&chord), best)
+        for i in range(start - 1, curve.first[b] - 1, -1):
+            u = frame.a * (curve.mass[i + 1] - frame.mass)
+            if u < 0 and u * u > best:
+                break
+            if chord_above(frame, curve, i, i + 1, lowest, &chord):
                 best = lesser(nearest_square(&chord), best)
     return best
 
 
-def normal_peak(
-    const double[:, ::1] mass, const double[:, ::1] radius, const int[:, ::1] branch,
-    const double[:, ::1] frames,
-):
+def normal_peak(mass, radius, branch, const double[:, ::1] frames):
     """The sum over `frames` of ln of each bivariate normal at its maximum along the curve."""
-    result = np.zeros(mass.shape[0])
+    cdef Family family = Family(mass, radius, branch)
+    result = np.empty(family.rows)
     cdef double[::1] out = result
     cdef Py_ssize_t row, source
     cdef Frame frame
-    cdef double height
+    cdef Curve curve
+    cdef double height = 0, squares
     with nogil:
         for source in range(frames.shape[0]):
             frame = as_frame(&frames[source, 0])
-            height = log(frame.a * frame.c / (2 * M_PI))
-            for row in range(mass.shape[0]):
-                out[row] += height - 0.5 * nearest_on_curve(
-                    &frame, &mass[row, 0], &radius[row, 0], &branch[row, 0], mass.shape[1], 0
-                )
+            height += log(frame.a * frame.c / (2 * M_PI))
+        for row in range(family.rows):
+            curve, squares = family.curve(row), 0
+            for source in range(frames.shape[0]):
+                frame = as_frame(&frames[source, 0])
+                squares += nearest_on_curve(&frame, &curve, 0)
+            out[row] = height - 0.5 * squares
     return result
 
 
@@ -134,70 +202,34 @@ cdef inline double chord_mean(const Chord* chord, double offset) noexcept nogil:
     ) / length
 
 
-def normal_mean(
-    const double[:, ::1] mass, const double[:, ::1] radius, const int[:, ::1] branch,
-    const double[::1] frame_values, double lowest,
-):
-    """ln of the mean of exp(-(u^2 + v^2) / 2) over the stable masses above `lowest`."""
-    result = np.empty(mass.shape[0])
+def normal_mean(mass, radius, branch, const double[::1] frame_values, double lowest):
+    """ln of the mean of exp(-(u^2 + v^2) / 2) over the stable masses above `lowest`.
+
+    A frame with c = 0 measures the mass alone, and needs but one chord for each branch.
+    """
+    cdef Family family = Family(mass, radius, branch)
+    result = np.empty(family.rows)
     cdef double[::1] out = result
     cdef Frame frame = as_frame(&frame_values[0])
-    cdef Py_ssize_t row, i
+    cdef Py_ssize_t row, b, i, j
+    cdef Curve curve
     cdef Chord chord
-    cdef double best, total, span
+    cdef double best, total, reach
     with nogil:
-        for row in range(mass.shape[0]):
-            best = nearest_on_curve(
-                &frame, &mass[row, 0], &radius[row, 0], &branch[row, 0], mass.shape[1], lowest
-            )
-            total = span = 0
-            for i in range(mass.shape[1] - 1):
-                if chord_above(
-                    &frame, &mass[row, i], &radius[row, i], &branch[row, i], lowest, &chord
-                ):
-                    span += chord.dm
-                    if nearest_square(&chord) < best + 24:  # the rest is below 1e-5 of the peak
-                        total += chord.dm * chord_mean(&chord, best)
-            out[row] = log(total / span) - 0.5 * best if total > 0 else -INFINITY
+        for row in range(family.rows):
+            curve, total = family.curve(row), 0
+            best = nearest_on_curve(&frame, &curve, lowest)
+            reach = sqrt(best + NEGLIGIBLE) / frame.a
+            for b in range(curve.branches):
+                i = chord_at(&curve, b, greater(frame.mass - reach, lowest))
+                while i < curve.last[b] and curve.mass[i] < frame.mass + reach:
+                    j = i + 1 if frame.c else curve.last[b]
+                    if chord_above(&frame, &curve, i, j, lowest, &chord):
+                        if nearest_square(&chord) < best + NEGLIGIBLE:
+                            total += chord.dm * chord_mean(&chord, best)
+                    i = j
+            out[row] = log(total / mass_range(&curve, lowest)) - 0.5 * best if total else -INFINITY
     return result
-
-
-cdef inline Py_ssize_t find_branches(
-    const double* mass, const int* branch, Py_ssize_t points, Py_ssize_t* first, Py_ssize_t* last
-) noexcept nogil:
-    """The first and last point of each branch; returns how many there are."""
-    cdef Py_ssize_t i, start = 0, count = 0
-    for i in range(points):
-        if i == points - 1 or branch[i + 1] != branch[i]:
-            if mass[i] > mass[start]:
-                first[count], last[count] = start, i
-                count += 1
-            start = i + 1
-    return count
-
-
-def branch_ends(const double[:, ::1] mass, const int[:, ::1] branch):
-    """Each curve with only the ends of its branches: enough where radii play no part."""
-    cdef Py_ssize_t row, i, count, most = 1
-    cdef Py_ssize_t[:, ::1] ends = np.empty((2, mass.shape[1]), dtype=np.intp)
-    result = np.empty((mass.shape[0], mass.shape[1]))
-    cdef double[:, ::1] out = result
-    cdef Py_ssize_t[::1] counts = np.empty(mass.shape[0], dtype=np.intp)
-    with nogil:
-        for row in range(mass.shape[0]):
-            count = find_branches(
-                &mass[row, 0], &branch[row, 0], mass.shape[1], &ends[0, 0], &ends[1, 0]
-            )
-            for i in range(count):
-                out[row, 2 * i] = mass[row, ends[0, i]]
-                out[row, 2 * i + 1] = mass[row, ends[1, i]]
-            counts[row] = count
-            most = max(most, count)
-        for row in range(mass.shape[0]):
-            for i in range(2 * counts[row], 2 * most):
-                out[row, i] = 0
-    numbers = np.tile(np.arange(2 * most, dtype=np.int32) // 2, (mass.shape[0], 1))
-    return np.ascontiguousarray(result[:, : 2 * most]), numbers
 
 
 cdef inline Grid as_grid(const float[:, ::1] values, const double[::1] layout) noexcept:
@@ -235,67 +267,81 @@ def sample_density(
     return result
 
 
+cdef inline double integrate_samples(
+    const Frame* frame, const Curve* curve, const Grid* grid, double spacing,
+    double lowest, double highest,
+) noexcept nogil:
+    """The integral of `density_at` over mass, from `lowest` to the chord that holds `highest`."""
+    cdef double u_end = grid.u + grid.rows / grid.per_step
+    cdef double v_end = grid.v + grid.columns / grid.per_step
+    cdef double total = 0, per_square = 1 / (spacing * spacing), square, part, share, t
+    cdef Py_ssize_t b, i, k, nodes
+    cdef Chord chord
+    for b in range(curve.branches):
+        for i in range(chord_at(curve, b, lowest), curve.last[b]):
+            if curve.mass[i] > highest:
+                break
+            if not chord_above(frame, curve, i, i + 1, lowest, &chord):
+                continue
+            # Midpoint rule: nodes at most `spacing` apart on the grid, fewer in the smooth tail.
+            square = chord.du * chord.du + chord.dv * chord.dv
+            if (
+                chord.u + chord.du < grid.u or chord.u > u_end
+                or chord.v + greater(chord.dv, 0) < grid.v or chord.v + lesser(chord.dv, 0) > v_end
+            ):
+                square *= 150 / (4 + chord.u * chord.u + chord.v * chord.v)
+            else:
+                square *= per_square
+            if square < 1:
+                t = density_at(grid, chord.u + 0.5 * chord.du, chord.v + 0.5 * chord.dv)
+                total += t * chord.dm
+                continue
+            nodes = 1 + <Py_ssize_t>lesser(sqrt(square), 1e5)
+            share, part = 1.0 / nodes, 0
+            for k in range(nodes):
+                t = (k + 0.5) * share
+                part += density_at(grid, chord.u + t * chord.du, chord.v + t * chord.dv)
+            total += part * share * chord.dm
+    return total
+
+
 def sample_mean(
-    const double[:, ::1] mass, const double[:, ::1] radius, const int[:, ::1] branch,
-    const double[::1] frame_values, double lowest,
-    const float[:, ::1] values, const double[::1] layout, double bandwidth,
+    mass, radius, branch, const double[::1] frame_values, double lowest,
+    const float[:, ::1] values, const double[::1] layout, double spacing, const double[::1] bulk,
 ):
-    """ln of the mean of `sample_density` over the stable masses above `lowest`."""
-    result = np.empty(mass.shape[0])
+    """ln of the mean of `sample_density` over the stable masses above `lowest`.
+
+    `bulk` is a range of mass, and a bound on the integral along any one branch outside it.
+    """
+    cdef Family family = Family(mass, radius, branch)
+    result = np.empty(family.rows)
     cdef double[::1] out = result
     cdef Frame frame = as_frame(&frame_values[0])
     cdef Grid grid = as_grid(values, layout)
-    cdef double u_end = grid.u + grid.rows * layout[2], v_end = grid.v + grid.columns * layout[2]
-    cdef double total, span, part, share, t, per_length = 1 / bandwidth
-    cdef Py_ssize_t row, i, k, nodes
-    cdef Chord chord
+    cdef Curve curve
+    cdef double total
+    cdef Py_ssize_t row
     with nogil:
-        for row in range(mass.shape[0]):
-            total = span = 0
-            for i in range(mass.shape[1] - 1):
-                if not chord_above(
-                    &frame, &mass[row, i], &radius[row, i], &branch[row, i], lowest, &chord
-                ):
-                    continue
-                span += chord.dm
-                # Midpoint rule: a node for each bandwidth on the grid, fewer in the smooth tail.
-                t = chord.du * chord.du + chord.dv * chord.dv
-                if (
-                    chord.u + chord.du < grid.u or chord.u > u_end
-                    or chord.v + greater(chord.dv, 0) < grid.v
-                    or chord.v + lesser(chord.dv, 0) > v_end
-                ):
-                    t = 150 * t / (4 + chord.u * chord.u + chord.v * chord.v)
-                else:
-                    t *= per_length * per_length
-                nodes = 1 if t < 1 else 1 + <Py_ssize_t>lesser(sqrt(t), 1e5)
-                share, part = 1.0 / nodes, 0
-                for k in range(nodes):
-                    t = (k + 0.5) * share
-                    part += density_at(&grid, chord.u + t * chord.du, chord.v + t * chord.dv)
-                total += part * share * chord.dm
-            out[row] = log(total / span) if total > 0 else -INFINITY
+        for row in range(family.rows):
+            curve = family.curve(row)
+            total = integrate_samples(
+                &frame, &curve, &grid, spacing, greater(bulk[0], lowest), bulk[1]
+            )
+            if total < 300 * curve.branches * bulk[2]:
+                total = integrate_samples(&frame, &curve, &grid, spacing, lowest, INFINITY)
+            out[row] = log(total / mass_range(&curve, lowest)) if total else -INFINITY
     return result
 
 
-cdef inline Py_ssize_t tides_at(
-    double m, const double* mass, const double* log_lambda, Py_ssize_t branches,
-    const Py_ssize_t* first, const Py_ssize_t* last, Py_ssize_t* cursor, double* tides,
-) noexcept nogil:
+cdef inline Py_ssize_t tides_at(double m, const Curve* curve, double* tides) noexcept nogil:
     """Lambda of every stable star of mass m; returns how many there are."""
     cdef Py_ssize_t b, i, count = 0
-    for b in range(branches):
-        if mass[first[b]] < m <= mass[last[b]]:
-            i = cursor[b]
-            while mass[i] >= m:
-                i -= 1
-            while mass[i + 1] < m:
-                i += 1
-            cursor[b] = i
-            tides[count] = exp(
-                log_lambda[i]
-                + (log_lambda[i + 1] - log_lambda[i]) * (m - mass[i]) / (mass[i + 1] - mass[i])
-            )
+    cdef double share
+    for b in range(curve.branches):
+        if curve.mass[curve.first[b]] < m <= curve.mass[curve.last[b]]:
+            i = chord_at(curve, b, m)
+            share = (m - curve.mass[i]) / (curve.mass[i + 1] - curve.mass[i])
+            tides[count] = exp((1 - share) * curve.ordinate[i] + share * curve.ordinate[i + 1])
             count += 1
     return count
 
@@ -329,7 +375,7 @@ cdef inline double trilinear(
 
 
 def merger_integral(
-    const double[:, ::1] mass, const double[:, ::1] log_lambda, const int[:, ::1] branch,
+    mass, log_lambda, branch,
     const double[:, ::1] binaries, const float[:, :, ::1] values, const double[::1] layout,
 ):
     """The integral over mass ratio of a merger's likelihood, averaged over twins.
@@ -339,43 +385,35 @@ def merger_integral(
     Lambda-tilde and c1 Lambda1 / Lambda-tilde (0 to 1). `layout` is the range of q, the first
     Lambda-tilde, its step, and the tail's height and scale.
     """
-    result = np.empty(mass.shape[0])
+    cdef Family family = Family(mass, log_lambda, branch)
+    result = np.empty(family.rows)
     cdef double[::1] out = result
-    cdef Py_ssize_t[:, ::1] indices = np.empty((4, mass.shape[1]), dtype=np.intp)
     cdef double[:, ::1] tides = np.empty((2, mass.shape[1]))
-    cdef Py_ssize_t* first = &indices[0, 0]
-    cdef Py_ssize_t* last = &indices[1, 0]
-    cdef Py_ssize_t cells = binaries.shape[0] - 1, row, cell, branches, b, star, i, j
+    cdef Curve curve
+    cdef Py_ssize_t cells = binaries.shape[0] - 1, row, cell, b, star, i, j
     cdef Py_ssize_t[2] stars
     cdef double[4] binary
     cdef const double* start
-    cdef const double* m
-    cdef double total, t, cut, middle, part, heavier, tilde, y, spread
+    cdef double total, t, cut, low, high, middle, part, heavier, tilde, y, spread
     cdef double per_step = 1 / layout[2], per_scale = 1 / layout[4]
     cdef double nodes_per_cell = (values.shape[0] - 1.0) / cells
     with nogil:
-        for row in range(mass.shape[0]):
-            m = &mass[row, 0]
-            branches = find_branches(m, &branch[row, 0], mass.shape[1], first, last)
-            for b in range(branches):
-                indices[2, b] = indices[3, b] = (first[b] + last[b]) // 2
-            total = 0
+        for row in range(family.rows):
+            curve, total = family.curve(row), 0
             for cell in range(cells):
                 start, t = &binaries[cell, 0], 0
                 while t < 1:  # a cell is cut wherever either star leaves or joins a branch
                     cut = 1
-                    for b in range(branches):
+                    for b in range(curve.branches):
+                        low, high = curve.mass[curve.first[b]], curve.mass[curve.last[b]]
                         for star in range(2):
-                            cut = next_cut(start[star], start[4 + star], m[first[b]], t, cut)
-                            cut = next_cut(start[star], start[4 + star], m[last[b]], t, cut)
+                            cut = next_cut(start[star], start[4 + star], low, t, cut)
+                            cut = next_cut(start[star], start[4 + star], high, t, cut)
                     middle = 0.5 * (t + cut)
                     for i in range(4):
                         binary[i] = start[i] + middle * (start[4 + i] - start[i])
                     for star in range(2):
-                        stars[star] = tides_at(
-                            binary[star], m, &log_lambda[row, 0], branches, first, last,
-                            &indices[2 + star, 0], &tides[star, 0],
-                        )
+                        stars[star] = tides_at(binary[star], &curve, &tides[star, 0])
                     part = 0
                     for i in range(stars[0]):
                         for j in range(stars[1]):

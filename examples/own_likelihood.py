@@ -1,9 +1,9 @@
 """A likelihood for own_likelihood.toml: a batch of EOSs in, one ln L for each out."""
 
 import numpy as np
-from nsmpi.batch import Batch
 
 from nsmpi.arrays import Floats
+from nsmpi.batch import Batch
 
 SOLAR_MASS_KM = 1.476625
 

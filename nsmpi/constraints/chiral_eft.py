@@ -12,7 +12,7 @@ from nsmpi.constraints.array_files import open_table
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.sample_columns import ColumnChoice, Role, assign_columns, require_roles
 from nsmpi.errors import InputError
-from nsmpi.settings import Arrays, require, require_range, text_array
+from nsmpi.settings import Arrays, require, require_range, require_within, text_array
 
 if TYPE_CHECKING:
     from nsmpi.batch import Batch
@@ -25,7 +25,6 @@ BANDS = {
 }
 FITTED_RANGE = (0.58 * SATURATION, 1.1 * SATURATION)
 STEEPNESS = 6.0  # of ln L, for each width of the band outside it
-_NODE_SPACING = 0.005  # fm^-3
 _ROLES = (
     Role("n", ("n", "nb", "n_fm3", "nb_fm3", "density"), (0.01, 0.5)),
     Role("low", ("low", "p_low", "p_min", "lower", "pressure_low"), (0.005, 200)),
@@ -41,9 +40,11 @@ class ChiralEft(Constraint):
     file: str | None = None
     columns: ColumnChoice = None
     n_range: tuple[float, float] | None = None  # fm^-3
+    points: int = 10  # densities at which the pressure is compared
     edge: Literal["soft", "hard"] = "soft"
 
     def __post_init__(self) -> None:
+        require_within("points", self.points, 2, 1000)
         require(
             (self.band is None) != (self.file is None),
             f"give either band ({', '.join(BANDS)}) or file",
@@ -97,12 +98,10 @@ class ChiralEft(Constraint):
 
     @cached_property
     def _nodes(self) -> tuple[Floats, Floats, Floats]:
-        """Densities, and the two edges there: the middles of even cells, or a hard band's ends."""
+        """The densities compared, and the two edges there."""
         known = FITTED_RANGE if self.band else self.data["band"][[0, -1], 0]
         first, last = self._range_within(*known)
-        n = np.linspace(first, last, max(round((last - first) / _NODE_SPACING), 8) + 1)
-        if self.edge == "soft":
-            n = 0.5 * (n[1:] + n[:-1])
+        n = np.linspace(first, last, self.points)
         if self.band:
             low, high = (K * (n / SATURATION) ** gamma for K, gamma in BANDS[self.band])
         else:

@@ -21,15 +21,15 @@ from nsmpi.settings import Arrays, require, require_normal, require_within, text
 if TYPE_CHECKING:
     from nsmpi.batch import Batch
 
-_CURVE_START = 0.5  # the batch's own lowest mass: constraints that keep to it share one curve
+_BULK_LOSS = 2e-5
 _ROLES = (
     Role("M", ("m", "mass", "m_msun", "mass_msun", "m_sun", "masses"), MASS_RANGE, "solar masses"),
     Role("R", ("r", "radius", "r_km", "radius_km", "r_eq", "radii"), RADIUS_RANGE, "km"),
 )
 
 
-def _curve(batch: "Batch", lowest_mass: float) -> tuple[Floats, Floats, Ints]:
-    curves = batch.curves() if lowest_mass >= _CURVE_START else batch.curves(128, lowest_mass)
+def _curve(batch: "Batch") -> tuple[Floats, Floats, Ints]:
+    curves = batch.curves()
     return curves.mass, curves.radius, curves.branch
 
 
@@ -64,10 +64,8 @@ class PulsarMass(StarConstraint):
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         assert self.lowest_mass is not None
-        mass, _, branch = _curve(batch, self.lowest_mass)
-        ends, branch = curve_likelihood.branch_ends(mass, branch)
         frame = np.array([self.mass[0], 0, 1 / self.mass[1], 0, 0])  # blind to the radius
-        mean = curve_likelihood.normal_mean(ends, ends, branch, frame, self.lowest_mass)
+        mean = curve_likelihood.normal_mean(*_curve(batch), frame, self.lowest_mass)
         return mean - math.log(math.sqrt(2 * math.pi) * self.mass[1])
 
 
@@ -99,16 +97,24 @@ class MassRadiusNormal(StarConstraint):
         return float(self._frame[2] * self._frame[4] / (2 * math.pi))
 
     def log_likelihood(self, batch: "Batch") -> Floats:
+        curve = _curve(batch)
         if self.lowest_mass is None:
-            curve = _curve(batch, max(self.mass[0] - 5 * self.mass[1], MASS_RANGE[0]))
             return curve_likelihood.normal_peak(*curve, self._frame[None])
-        curve = _curve(batch, self.lowest_mass)
         mean = curve_likelihood.normal_mean(*curve, self._frame, self.lowest_mass)
         return mean + math.log(self._height)
 
     def mass_radius_density(self, mass_grid: Floats, radius_grid: Floats) -> Floats:
         u, v = in_frame(self._frame, mass_grid[:, None], radius_grid[None, :])
         return self._height * np.exp(-0.5 * (u**2 + v**2))
+
+
+def _bulk(frame: Floats, u: Floats, density: Floats) -> Floats:
+    """The masses that matter to most curves, and the most that all others can add."""
+    tail = curve_likelihood.TAIL_SHARE / (2 * math.pi) / (1 + u**2 / 4) ** 3
+    ridge = (density.max(axis=1) + tail) * (u[1] - u[0])
+    ends = np.searchsorted(np.cumsum(ridge), [_BULK_LOSS, ridge.sum() - _BULK_LOSS])
+    # Three losses: the two ends of the grid, and the tail beyond it.
+    return np.array([*(frame[0] + u[ends] / frame[2]), 3 * _BULK_LOSS / frame[2]])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -144,15 +150,17 @@ class MassRadiusSamples(StarConstraint):
         return {
             "frame": frame,
             "density": density.astype(np.float32),
-            "layout": np.array([axes[0][0], axes[1][0], step, bandwidth, lowest]),
+            "layout": np.array([axes[0][0], axes[1][0], step, 1.4 * bandwidth, lowest]),
+            "bulk": _bulk(frame, axes[0], density),
             "notes": text_array(note),
         }
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         frame, density, layout = (self.data[key] for key in ("frame", "density", "layout"))
-        bandwidth, lowest = layout[3:]
-        curve = _curve(batch, lowest)
-        mean = curve_likelihood.sample_mean(*curve, frame, lowest, density, layout, bandwidth)
+        spacing, lowest = layout[3:]
+        mean = curve_likelihood.sample_mean(
+            *_curve(batch), frame, lowest, density, layout, spacing, self.data["bulk"]
+        )
         return mean + math.log(frame[2] * frame[4])
 
     def mass_radius_density(self, mass_grid: Floats, radius_grid: Floats) -> Floats:

@@ -62,8 +62,7 @@ def _tabulate(
 
 
 def _integrate(batch: "Batch", table: Arrays) -> Floats:
-    lightest = table["binaries"][..., 1].min()
-    curves = batch.curves() if lightest >= 0.5 else batch.curves(128, max(lightest, MASS_RANGE[0]))
+    curves = batch.curves()
     along = (curves.mass, curves.log_lambda, curves.branch)
     shares = (1.0,) if len(table["binaries"]) == 1 else (1 / 6, 2 / 3, 1 / 6)  # Gauss-Hermite
     total = np.zeros(len(batch))
@@ -177,7 +176,7 @@ def _smooth(samples: Samples, prior: str, chirp_masses: Floats) -> Arrays:
         weights = box.weights * 2 * tilde / (lambda1 + lambda2)
         posterior = Samples(box.points, weights).smoothed(axes, list(widths))
         likelihood = np.repeat(posterior[..., None] / (inside_q * ndtr(z)[:, None]), 2, axis=2)
-    q = np.linspace(*ends[0], math.ceil((ends[0][1] - ends[0][0]) / widths[0]) + 1)
+    q = np.linspace(*ends[0], math.ceil((ends[0][1] - ends[0][0]) / (1.5 * widths[0])) + 1)
     return _tabulate(likelihood, _binaries(chirp_masses, q), q, axes[1], mean[1])
 
 
@@ -194,7 +193,7 @@ class TidalInterval(Constraint):
     level: float
 
     def __post_init__(self) -> None:
-        require_within("chirp_mass", self.chirp_mass, 0.5, 2.5, "solar masses")
+        require_within("chirp_mass", self.chirp_mass, 0.6, 2.5, "solar masses")
         require_range("mass_ratio", self.mass_ratio)
         for ratio in self.mass_ratio:
             require_within("mass_ratio", ratio, _LOWEST_RATIO, 1)
@@ -207,7 +206,7 @@ class TidalInterval(Constraint):
         tilde = np.linspace(
             max(shape.at_score(-6), 0), min(shape.at_score(6), 20 * self.median), 2000
         )
-        q = np.linspace(*self.mass_ratio, 13)
+        q = np.linspace(*self.mass_ratio, 9)
         density = np.exp(shape.log_density(tilde)) / (q[-1] - q[0])
         likelihood = np.broadcast_to(density[:, None], (2, len(tilde), 2))
         binaries = _binaries(np.array([self.chirp_mass]), q)

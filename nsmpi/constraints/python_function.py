@@ -33,7 +33,8 @@ class PythonFunction(Constraint):
         return UserFunction.from_data(self.data, self.function, self.options)
 
     def log_likelihood(self, batch: "Batch") -> Floats:
-        returned = np.asarray(self._function(batch))
+        # A copy, so that a function which writes into its arrays harms nothing that is stored.
+        returned = np.asarray(self._function(batch.take(np.arange(len(batch)))))
         called = f"{self.function} in {self.file}"
         if returned.shape != (len(batch),) or returned.dtype.kind not in "fiu":
             raise InputError(

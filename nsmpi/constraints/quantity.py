@@ -10,14 +10,23 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.constraints.base import Constraint
 from nsmpi.quantities import at_mass, canonical, split_mass
-from nsmpi.settings import require, require_known, require_normal, require_range, require_within
+from nsmpi.settings import require, require_normal, require_range, require_within
 
 if TYPE_CHECKING:
     from nsmpi.batch import Batch
     from nsmpi.solver import Solver
     from nsmpi.study.priors import Priors
 
+MASS_RANGE = (0.5, 4.0)  # curves start at the first
+RADIUS_RANGE = (4.0, 30.0)
+_ALONG_CURVES = {"R": "radius", "Lambda": "log_lambda", "eps_c": "eps_c"}
 _LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
+
+
+def require_star(mass: float, radius: float | None = None) -> None:
+    require_within("mass", mass, *MASS_RANGE, "solar masses")
+    if radius is not None:
+        require_within("radius", radius, *RADIUS_RANGE, "km")
 
 
 def normal_log_density(x: Floats, mean: float, sd: float) -> Floats:
@@ -72,7 +81,7 @@ class ScalarConstraint(Constraint):
     def log_likelihood(self, batch: "Batch") -> Floats:
         result = np.fmax(self.log_density(batch[self.subject]), -np.inf)  # no such star: -inf
         star = split_mass(self.subject)
-        if star and star[0] in ("R", "Lambda", "eps_c"):
+        if star and star[0] in _ALONG_CURVES:
             rows = np.flatnonzero(batch["twins"] > 0)
             if len(rows):
                 result[rows] = self._mean_over_twins(batch.take(rows), *star, result[rows])
@@ -80,11 +89,11 @@ class ScalarConstraint(Constraint):
 
     def _mean_over_twins(self, batch: "Batch", name: str, mass: float, single: Floats) -> Floats:
         """Where several stable stars have this mass, the measured one may be any of them."""
-        curves = batch.curves(points=256, lowest_mass=min(0.5, mass))
+        curves = batch.curves(points=256)
         start, end = curves.mass[:, :-1], curves.mass[:, 1:]
         joined = curves.branch[:, :-1] == curves.branch[:, 1:]
         row, point = np.nonzero(joined & (start <= mass) & (mass < end))
-        along = {"R": curves.radius, "Lambda": curves.log_lambda, "eps_c": curves.eps_c}[name]
+        along = getattr(curves, _ALONG_CURVES[name])
         share = (mass - start[row, point]) / (end[row, point] - start[row, point])
         values = along[row, point] + share * (along[row, point + 1] - along[row, point])
         total = np.full(len(batch), -np.inf)
@@ -98,11 +107,13 @@ class ScalarConstraint(Constraint):
         if self.subject in priors.names:
             require(self.subject in priors.free, f"has no effect: {self.subject} is fixed")
             return
-        probe = solver.solve(priors.transform(np.full((1, len(priors.free)), 0.5)))
-        try:
-            probe[self.subject]
-        except (KeyError, ValueError):
-            require_known("quantity", self.subject, (*priors.names, *solver.quantities))
+        if star := split_mass(self.subject):
+            require_star(star[1])
+        solver.solve(np.empty((0, len(priors))))[self.subject]  # refuses an unknown name
+        require(
+            self.subject not in ("n_t", "P_t") or self.subject in solver.quantities,
+            f"the {solver.model.name} model has no {self.subject}",
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -200,13 +211,3 @@ class Bound(ScalarConstraint):
         margin = 6 * self.sd
         require(low + margin > least or high - margin < most, f"has no effect: {known}")
         require(low - margin < most and high + margin > least, f"rules out every EOS: {known}")
-
-
-MASS_RANGE = (0.2, 4.0)
-RADIUS_RANGE = (4.0, 30.0)
-
-
-def require_star(mass: float, radius: float | None = None) -> None:
-    require_within("mass", mass, *MASS_RANGE, "solar masses")
-    if radius is not None:
-        require_within("radius", radius, *RADIUS_RANGE, "km")

@@ -9,7 +9,6 @@ def normal_peak(mass: Floats, radius: Floats, branch: Ints, frames: Floats) -> F
 def normal_mean(
     mass: Floats, radius: Floats, branch: Ints, frame_values: Floats, lowest: float
 ) -> Floats: ...
-def branch_ends(mass: Floats, branch: Ints) -> tuple[Floats, Ints]: ...
 def sample_density(u: Floats, v: Floats, values: NDArray[np.float32], layout: Floats) -> Floats: ...
 def sample_mean(
     mass: Floats,
@@ -19,7 +18,8 @@ def sample_mean(
     lowest: float,
     values: NDArray[np.float32],
     layout: Floats,
-    bandwidth: float,
+    spacing: float,
+    bulk: Floats,
 ) -> Floats: ...
 def merger_integral(
     mass: Floats,

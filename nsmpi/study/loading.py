@@ -58,11 +58,13 @@ def parse_study(
     walkers: int | None = None,
     scenarios: Sequence[str] | None = None,
     reuse: Study | None = None,
+    sampled: bool = True,
 ) -> Study:
     """A study from TOML text, whose paths start from `folder`.
 
     The numbers override the text's, and `scenarios` keeps only those named. Where an input file
-    is absent, `reuse` lends the data that it read with the same settings.
+    is absent, `reuse` lends the data that it read with the same settings. A study that is not
+    `sampled`, but only evaluated at given parameters, may fix them all.
     """
     document = _document(text)
     _borrow_constraints(document)
@@ -81,6 +83,7 @@ def parse_study(
         if not scenarios or key in scenarios
     }
     study = Study.from_document(name, document, lambda p, part: _load(p, part, Path(folder), reuse))
+    require(study.priors.free or not sampled, "priors: every parameter is fixed: nothing to sample")
     _check(study)
     return study
 
@@ -147,13 +150,18 @@ def _load(place: str, part: Part, folder: Path, reuse: Study | None) -> Part:
 
 
 def _check(study: Study) -> None:
-    require(study.priors.free, "priors: every parameter is fixed, so there is nothing to sample")
     for name in study.priors:
         require(
             name.isidentifier()
             and name not in (*study.solver.quantities, "status", "chain", "draw")
             and not name.startswith("lnL"),
             f"priors: {name!r} cannot be the name of a parameter",
+        )
+        (first, last), (low, high) = study.priors[name].bounds, study.solver.model.limits(name)
+        require(
+            low <= first and last <= high and first < high and last > low,
+            f"priors.{name} runs from {first:g} to {last:g}, but {name} has a meaning only between "
+            f"{low:g} and {high:g}" + ("; add a cut" if study.priors[name].normal else ""),
         )
     walkers = sum(scenario.walkers for scenario in study.scenarios.values())
     require(walkers <= MAX_WALKERS, f"{walkers:,} walkers in all; the limit is {MAX_WALKERS:,}")

@@ -10,8 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nsmpi.barotrope_table import BarotropeTable
-from nsmpi.constraints.quantity import MASS_RANGE
-from nsmpi.models import Model, PythonModel, build_model
+from nsmpi.models import MODELS, Model, PythonModel, build_model
 from nsmpi.settings import (
     Arrays,
     FileSettings,
@@ -19,6 +18,7 @@ from nsmpi.settings import (
     as_table,
     parse_table,
     require,
+    require_known,
     require_within,
     text_array,
 )
@@ -27,8 +27,8 @@ from nsmpi.user_code import UserFunction, read_source
 
 MAX_STEPS = 10**9
 MAX_WALKERS = 100_000
-MAX_MASSES = 100
 STANDARD_MASSES = (1.4, 2.0)
+MAX_SURFACE_EPS, MIN_CRUST_END = 1e-3, 30.0  # MeV/fm^3
 
 
 def require_name(name: str) -> None:
@@ -71,6 +71,7 @@ class ModelSettings(FileSettings):
     def build(self, priors: Sequence[str]) -> Model:
         """A user's model takes its parameters from the names of the priors."""
         if self.function is None:
+            require_known("model", self.name, (*MODELS, "python"))
             return build_model(self.name, self.options)
         require(priors, 'a "python" model takes its parameters from [priors], which is empty')
         return PythonModel(UserFunction.from_data(self.data, self.function, self.options), priors)
@@ -83,17 +84,14 @@ class SolverSettings(FileSettings):
     crust: str | None = None
     crust_format: str | None = None
     crust_units: str | None = None
+    crust_columns: tuple[str, ...] | None = None
     masses: tuple[float, ...] = STANDARD_MASSES
     extras: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        require(0 < self.join < 1, f"join must lie between 0 and 1, not {self.join}")
-        require_within("the number of masses", len(self.masses), 0, MAX_MASSES)
-        for mass in self.masses:
-            require_within("masses", mass, *MASS_RANGE, "solar masses")
         require(
-            self.crust or not (self.crust_format or self.crust_units),
-            "crust_format and crust_units have no effect without crust",
+            self.crust or not (self.crust_format or self.crust_units or self.crust_columns),
+            "crust_format, crust_units and crust_columns have no effect without crust",
         )
         object.__setattr__(self, "masses", tuple(sorted({*STANDARD_MASSES, *self.masses})))
         object.__setattr__(self, "extras", tuple(dict.fromkeys(self.extras)))
@@ -105,7 +103,12 @@ class SolverSettings(FileSettings):
     def read(self, path: Path) -> Arrays:
         from nsmpi.tables import read_table
 
-        table = read_table(path, format=self.crust_format, units=self.crust_units)
+        table = read_table(path, self.crust_format, self.crust_units, self.crust_columns)
+        require(
+            table.eps[0] < MAX_SURFACE_EPS < MIN_CRUST_END < table.eps[-1],
+            f"{path} runs from eps = {table.eps[0]:.3g} to {table.eps[-1]:.3g} MeV/fm^3; a crust "
+            f"must start below {MAX_SURFACE_EPS:g} and end above {MIN_CRUST_END:g}",
+        )
         columns = [table.eps, table.pressure] + ([] if table.n is None else [table.n])
         return {"crust": np.array(columns), "notes": text_array("\n".join(table.notes))}
 
@@ -119,13 +122,6 @@ class SolverSettings(FileSettings):
             masses=self.masses,
             extras=self.extras,
         )
-
-
-def parse_filters(table: Table) -> Filters:
-    filters = parse_table(Filters, table)
-    require_within("min_M_TOV", filters.min_M_TOV, 0, 4, "solar masses")
-    require(filters.max_cs2 > 0, f"max_cs2 must be above 0, not {filters.max_cs2}")
-    return filters
 
 
 @dataclass(frozen=True)

@@ -19,14 +19,13 @@ from nsmpi.settings import (
     require,
     require_known,
 )
-from nsmpi.solver import Solver
+from nsmpi.solver import Filters, Solver
 from nsmpi.study.priors import Priors
 from nsmpi.study.sections import (
     ModelSettings,
     SamplerSettings,
     ScenarioSettings,
     SolverSettings,
-    parse_filters,
     require_name,
 )
 from nsmpi.target import Target
@@ -71,7 +70,7 @@ class Study:
         with located("solver"):
             solver_settings = parse_table(SolverSettings, document.get("solver", {}))
         with located("filters"):
-            filters = parse_filters(document.get("filters", {}))
+            filters = parse_table(Filters, document.get("filters", {}))
         with located("sampler"):
             sampler = parse_table(SamplerSettings, document.get("sampler", {}))
         stated = Priors.from_tables(document.get("priors", {}))

@@ -3,6 +3,10 @@
 import numpy as np
 import pytest
 from scipy import stats
+
+from nsmpi.constraints.mass_radius import MassRadiusNormal, MassRadiusSamples, PulsarMass
+from nsmpi.constraints.merger import Merger, TidalInterval
+from nsmpi.constraints.quantity import Radius
 from support import plain_likelihoods as plain
 from support.drawn_curves import SHAPES, DrawnBatch, stars
 from support.mock_samples import (
@@ -12,10 +16,6 @@ from support.mock_samples import (
     merger_samples,
     pulsar_samples,
 )
-
-from nsmpi.constraints.mass_radius import MassRadiusNormal, MassRadiusSamples, PulsarMass
-from nsmpi.constraints.merger import Merger, TidalInterval
-from nsmpi.constraints.quantity import Radius
 
 BATCH = DrawnBatch([*SHAPES, []])
 NORMALS = [

@@ -3,12 +3,12 @@ import gzip
 import h5py
 import numpy as np
 import pytest
-from support.mock_samples import MERGER_HEADER, like_gw170817, merger_samples, pulsar_samples
 
 from nsmpi.constraints.chiral_eft import ChiralEft
 from nsmpi.constraints.mass_radius import MassRadiusSamples
 from nsmpi.constraints.merger import Merger
 from nsmpi.errors import InputError
+from support.mock_samples import MERGER_HEADER, like_gw170817, merger_samples, pulsar_samples
 
 M, R = pulsar_samples(400).T
 W = np.random.default_rng(3).random(400)

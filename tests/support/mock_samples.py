@@ -1,6 +1,7 @@
 """Posterior samples whose true likelihood is known."""
 
 import numpy as np
+
 from support.plain_likelihoods import bivariate_normal, lambda_tilde
 
 CHIRP_MASS = 1.186

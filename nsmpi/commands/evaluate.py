@@ -1,0 +1,211 @@
+"""`nsmpi evaluate`: the stars of one EOS, or of each row of a table."""
+
+import argparse
+import gzip
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.batch import Batch
+from nsmpi.columns import read_columns
+from nsmpi.constraints.nicer import nicer_log_likelihood
+from nsmpi.csv_text import csv_rows
+from nsmpi.errors import InputError
+from nsmpi.evaluation import explain
+from nsmpi.models import MODELS, build_model
+from nsmpi.quantities import STATUSES, describe
+from nsmpi.settings import located, require, require_known
+from nsmpi.solver import ACCURACIES, Solver
+from nsmpi.text_table import aligned
+
+_CHUNK = 512  # rows solved and written at a time
+_STATUS_CELLS = np.array(STATUSES, dtype=bytes)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="a table with a header, or NAME=VALUE ...")
+    add("-o", "--output", type=Path, metavar="OUT.csv", help="default: standard output")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--model", help=f"one of {', '.join(MODELS)} (default: crossover)")
+    source.add_argument("--study", help="take the model, filters and scenarios from this study")
+    listed = {"action": "extend", "type": _words, "default": []}
+    add("--option", action="append", default=[], metavar="KEY=VALUE", help="of the model")
+    add("--accuracy", choices=list(ACCURACIES))
+    add("--masses", metavar="M,M", help="besides 1.4 and 2.0", **listed)  # type: ignore[arg-type]
+    add("--extras", metavar="NAME,NAME", help="such as I,M_baryon", **listed)  # type: ignore[arg-type]
+
+
+def _words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+@dataclass(frozen=True)
+class Request:
+    solver: Solver
+    # Each column of log-likelihood, as the terms that add up to it.
+    likelihoods: dict[str, Sequence[Callable[[Batch], Floats]]]
+    fixed: dict[str, float] = field(default_factory=dict)  # for parameters that are not given
+    files: Sequence[Path] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.solver.quantities, *self.likelihoods)
+
+    def values(self, batch: Batch) -> Floats:
+        values = np.full((len(batch), len(self.columns)), np.nan)
+        if batch.accepted.any():
+            stars = batch.take(batch.accepted)
+            totals = [sum(term(stars) for term in terms) for terms in self.likelihoods.values()]
+            values[batch.accepted] = np.column_stack([stars.table(self.solver.quantities), *totals])
+        return values
+
+
+def run(args: argparse.Namespace) -> int:
+    request = _request(args)
+    first = Path(args.inputs[0])
+    from_table = len(args.inputs) == 1 and ("=" not in args.inputs[0] or first.exists())
+    if args.output and args.output.exists():
+        for file in (first, *request.files):
+            same = file.is_file() and file.samefile(args.output)
+            require(not same, f"{args.output} is an input; choose another output")
+    theta = _read_table(first, request) if from_table else _read_pairs(args.inputs, request)
+    if from_table or args.output:
+        _write(_csv(theta, request), args.output)
+    if not from_table:
+        print(_describe(theta, request))
+    return 0
+
+
+def _request(args: argparse.Namespace) -> Request:
+    if args.study:
+        from nsmpi.study import load_study
+
+        require(not args.option, "--option goes with --model; a study has its own options")
+        study = load_study(args.study, sampled=False)
+        files = (part.locate(Path(args.study).parent) for part in study.parts.values())
+        request = Request(
+            study.solver,
+            {
+                f"lnL_{name}": [constraint.log_likelihood for constraint in scenario.constraints]
+                for name, scenario in study.scenarios.items()
+                if scenario.constraints
+            },
+            {name: prior.fixed for name, prior in study.priors.items() if prior.fixed is not None},
+            [Path(args.study), *filter(None, files)],
+        )
+    else:
+        options = {key: _option_value(text) for key, text in map(_pair, args.option)}
+        model = build_model(args.model or "crossover", options)
+        request = Request(Solver(model), {"lnL_nicer": [nicer_log_likelihood]})
+    solver = request.solver
+    masses = {*solver.masses, *(_number("--masses", word) for word in args.masses)}
+    solver = replace(
+        solver,
+        accuracy=args.accuracy or solver.accuracy,
+        masses=tuple(sorted(masses)),
+        extras=tuple(dict.fromkeys([*solver.extras, *args.extras])),
+    )
+    return replace(request, solver=solver)
+
+
+def _pair(word: str) -> tuple[str, str]:
+    name, equals, value = word.partition("=")
+    require(equals, f"{word!r} is not NAME=VALUE; give one table, or a value for each parameter")
+    return name.strip(), value
+
+
+def _option_value(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return float(text.replace("\u2212", "-"))
+    except ValueError:
+        raise InputError(f"{name}: {text!r} is not a number") from None
+
+
+def _require_all(request: Request, given: Iterable[str]) -> None:
+    model, known = request.solver.model, {*given, *request.fixed}
+    missing = [name for name in model.parameters if name not in known]
+    require(
+        not missing,
+        f"no value for {', '.join(missing)}; "
+        f"the {model.name} model takes {' '.join(model.parameters)}",
+    )
+
+
+def _read_pairs(words: Sequence[str], request: Request) -> Floats:
+    names = request.solver.model.parameters
+    spelling = {name.casefold(): name for name in names} | {name: name for name in names}
+    given: dict[str, float] = {}
+    for typed, text in map(_pair, words):
+        name = spelling.get(typed) or spelling.get(typed.casefold(), typed)
+        require_known("parameter", name, names)
+        require(name not in given, f"{name} is given twice")
+        given[name] = _number(name, text.removesuffix(","))
+    _require_all(request, given)
+    return request.solver.model.check([(request.fixed | given)[name] for name in names])
+
+
+def _read_table(path: Path, request: Request) -> Floats:
+    names = request.solver.model.parameters
+    table = read_columns(path)
+    require(table.names, f"{path} needs a header that names its columns: {' '.join(names)}")
+    present = [name for name in names if table.find(name) is not None]
+    with located(str(path)):
+        _require_all(request, present)
+    values = table.read(present)
+    given = request.fixed | dict(zip(present, values.T, strict=True))
+    theta = np.column_stack([np.broadcast_to(given[name], len(values)) for name in names])
+    with located(str(path)):
+        return request.solver.model.check(theta)
+
+
+def _describe(theta: Floats, request: Request) -> str:
+    batch = request.solver.solve(theta)
+    rows = [
+        (name, "none" if np.isnan(value) else f"{value:.6g} {describe(name).unit}")
+        for name, value in zip(request.columns, request.values(batch)[0], strict=True)
+    ]
+    return explain(theta, request.solver) + (f"\n{aligned(rows)}" if batch.accepted[0] else "")
+
+
+def _csv(theta: Floats, request: Request) -> Iterator[bytes]:
+    yield ",".join([*request.solver.model.parameters, "status", *request.columns]).encode() + b"\n"
+    for start in range(0, len(theta), _CHUNK):
+        batch = request.solver.solve(theta[start : start + _CHUNK])
+        yield csv_rows(batch.theta, _STATUS_CELLS[batch.status].tolist(), request.values(batch))
+
+
+def _write(chunks: Iterable[bytes], path: Path | None) -> None:
+    """A regular file appears only when whole, so a failure leaves an earlier one as it was."""
+    if path is None or str(path) == "-":
+        sys.stdout.buffer.writelines(chunks)
+        return
+    direct = path.parent == Path("/dev") or (path.exists() and not path.is_file())
+    final = path if direct else path.resolve()
+    draft = path if direct else final.with_name(f".{final.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as raw:
+            packed = path.suffix == ".gz"
+            with gzip.GzipFile(path.name, "wb", 1, raw) if packed else nullcontext(raw) as file:
+                file.writelines(chunks)
+        if not direct:
+            draft.replace(final)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if not direct and draft.exists():
+            draft.unlink()
