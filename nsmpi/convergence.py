@@ -8,16 +8,31 @@ A draw that is not finite means "this EOS has no such quantity": it adds nothing
 A diagnostic that does not exist (under four draws, or one value throughout) is NaN.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Bools, Floats
 
 R_HAT_LIMIT = 1.01
 ESS_LIMIT = 400.0
 FEWEST_DRAWS = 4
 TAILS = (0.05, 0.95)
+# Columns that are 0 or 1: their mean is a probability.
+FLAGS = ("twins", "ends_before_maximum")
+
+
+def judged_columns(names: Iterable[str]) -> list[str]:
+    """The parameters and physical quantities among a run's columns."""
+    return [name for name in names if name not in FLAGS and name.split("_")[0] != "lnL"]
+
+
+def stuck_chains(chains: Floats) -> Bools:
+    """Those that stay still for a whole half. R-hat can miss one such chain among many."""
+    first, second = np.array_split(chains, 2, axis=1)
+    return np.asarray((np.ptp(first, axis=1) == 0) | (np.ptp(second, axis=1) == 0))
 
 
 def r_hat(chains: Floats) -> float:
@@ -67,11 +82,15 @@ def normal_scores(values: Floats, reference: Floats | None = None) -> Floats:
     order = np.argsort(flat)  # sorted keys make the searches below sequential in memory
     order = order[np.isfinite(flat[order])]
     ordered = flat[order]
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    ties = np.diff(starts, append=ordered.size)
     if reference is None:
-        reference = ordered
-    rank = (reference.searchsorted(ordered, "left") + reference.searchsorted(ordered, "right")) / 2
+        rank, size = starts + ties / 2, ordered.size
+    else:
+        left, right = (reference.searchsorted(ordered[starts], side) for side in ("left", "right"))
+        rank, size = (left + right) / 2, reference.size
     scores = np.zeros(flat.size)
-    scores[order] = ndtri((rank + 1 / 8) / (reference.size + 1 / 4))  # Blom's offsets
+    scores[order] = np.repeat(ndtri((rank + 1 / 8) / (size + 1 / 4)), ties)  # Blom's offsets
     return scores.reshape(values.shape)
 
 

@@ -9,7 +9,7 @@ from nsmpi.constraints.quantity import Radius
 from nsmpi.errors import InputError
 from nsmpi_analysis.figures.maps import contours
 from nsmpi_analysis.figures.marginals import Numbers, scenario_style
-from nsmpi_analysis.figures.style import DASHES, LABELS, mark_limits, plain
+from nsmpi_analysis.figures.style import COLOURS, DASHES, LABELS, mark_limits, plain
 from nsmpi_analysis.reductions.bands import (
     Band,
     matter_bands,
@@ -40,8 +40,9 @@ def mass_radius(ax: Axes, run: Run, scenario: str, data: bool = True) -> Numbers
     if sources:
         ax.autoscale_view()
         (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+        free = [x for x in COLOURS if x != scenario_style(run, scenario)["color"]]
         for i, (name, found) in enumerate(sources.items()):
-            shade, dashes = str(0.45 * (i // len(DASHES) % 2)), DASHES[i % len(DASHES)]
+            shade, dashes = free[i % len(free)], DASHES[i // len(free) % len(DASHES)]
             contours(ax, found, shade, dashes)
             ax.plot([], [], color=shade, linestyle=dashes, linewidth=0.9, label=plain(name))
             across, up = np.nonzero(found.density >= found.levels[0])
@@ -63,6 +64,7 @@ def mass_radius_curves(ax: Axes, run: Run, scenario: str, size: int = 64) -> Num
 def tidal(ax: Axes, run: Run, scenario: str) -> Numbers:
     """Median, 68% and 90% bands of the tidal deformability at each mass."""
     ax.set(xlabel=LABELS["mass"], ylabel=LABELS["Lambda"], yscale="log")
+    ax.minorticks_off()
     return _over_mass(ax, run, scenario, "Lambda")
 
 
@@ -85,6 +87,7 @@ def matter(ax: Axes, run: Run, scenario: str, name: str, outline: bool = False) 
         _shade(ax, band, style, LEAST_SHARE)
     ax.set(xlabel=LABELS["n" if name in OVER_N else "eps"], ylabel=LABELS[name])
     ax.set_yscale("log" if name.startswith("pressure") else "linear")
+    ax.minorticks_off()
     ax.margins(x=0)
     return {name: band}
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
+from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
@@ -16,10 +16,11 @@ from nsmpi_analysis.figures.style import COLOUR_MAP, LABELS, axis_label, mark_em
 from nsmpi_analysis.reductions.heat_maps import HeatMaps, heat_maps, volume_maps
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.pairs import Surface, pairs
-from nsmpi_analysis.run import Run
+from nsmpi_analysis.run import SLAB, Run
 
 Mapped = Literal["cs2", "trace_anomaly"]
-DECADES = 4  # of a logarithmic colour scale
+DECADES = 3.5  # of a logarithmic colour scale
+SATURATION = 150.0  # MeV/fm^3
 
 
 def heat_map(
@@ -43,12 +44,12 @@ def volume_map(
 
 def joint(ax: Axes, run: Run, scenario: str, x: str, y: str) -> Numbers:
     """The joint posterior density of two parameters or quantities, with no smoothing."""
-    found = pairs(run, scenario, (x, y), bins=60, smooth=0).get((x, y))
+    found = pairs(run, scenario, (x, y), bins=60, smooth=0, size=SLAB).get((x, y))
     ax.set(xlabel=axis_label(x), ylabel=axis_label(y))
     if found is None:
         return {}
     span = (*marginal(run, scenario, x).edges[[0, -1]], *marginal(run, scenario, y).edges[[0, -1]])
-    _image(ax, found.density, span, "Probability density", log=True)
+    _image(ax, found.density, span, "Probability density", found.density.max(), log=True)
     return {"x": found.x, "y": found.y, "density": found.density}
 
 
@@ -63,17 +64,17 @@ def corner(
     It fills an empty figure or subfigure. One scenario is shaded; several are overlaid.
     """
     names, scenarios = names or run.free_parameters, scenarios or run.scenarios
-    size = len(names)
+    size, alone = len(names), len(scenarios) == 1
     grid = figure.add_gridspec(size, size, wspace=0.06, hspace=0.06)
     axes = {(i, j): figure.add_subplot(grid[i, j]) for i in range(size) for j in range(i + 1)}
     numbers: Numbers = {}
     for scenario in scenarios:
-        style = scenario_style(run, scenario)
+        style = scenario_style(run, scenario) | ({"linestyle": "-"} if alone else {})
         surfaces = pairs(run, scenario, names)
         numbers[scenario] = {f"{x} {y}": found for (x, y), found in surfaces.items()}
         for (x, y), found in surfaces.items():
             ax = axes[names.index(y), names.index(x)]
-            contours(ax, found, style["color"], style["linestyle"], filled=len(scenarios) == 1)
+            contours(ax, found, style["color"], style["linestyle"], filled=alone)
         for i, name in enumerate(names):
             if (one := marginal(run, scenario, name)).density.size:
                 numbers[scenario][name] = {"edges": one.edges, "density": one.density}
@@ -81,16 +82,9 @@ def corner(
     limits = [axes[i, i].dataLim.intervalx if axes[i, i].patches else (0, 1) for i in range(size)]
     for (i, j), ax in axes.items():
         ax.set(xlim=limits[j], ylim=limits[i] if j < i else (0, None))
-        for axis, name, outer in (
-            (ax.xaxis, names[j], i == size - 1),
-            (ax.yaxis, names[i], j == 0 and i > 0),
-        ):
-            if outer:
-                axis.set_major_locator(MaxNLocator(3, prune="both", min_n_ticks=3))
-                axis.set_label_text(axis_label(name).replace(" [", "\n["), fontsize=8)
-                axis.set_tick_params(labelsize=7, labelrotation=45)
-            else:
-                axis.set_visible(False)  # ticks are most of the cost of a panel
+        _corner_axis(ax.xaxis, names[j] if i == size - 1 else None)
+        _corner_axis(ax.yaxis, names[i] if i > j == 0 else None)
+    figure.align_labels()
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="upper right", borderaxespad=2)
     return numbers
 
@@ -102,7 +96,9 @@ def contours(
     levels = np.unique(found.levels[found.levels < found.density.max()])
     if not levels.size:
         return
-    grid = (found.x, found.y, found.density.T)
+    # The grid is of bin centres: carry the outer bins on to their edges.
+    x, y = (np.r_[1.5 * v[0] - v[1] / 2, v, 1.5 * v[-1] - v[-2] / 2] for v in (found.x, found.y))
+    grid = (x, y, np.pad(found.density, 1, "edge").T)
     if filled:
         shades = [(colour, alpha) for alpha in (0.25, 0.6)]
         ax.contourf(*grid, [*levels, found.density.max()], colors=shades)
@@ -110,10 +106,26 @@ def contours(
         ax.contour(*grid, levels, colors=[colour], linestyles=[dashes], linewidths=(0.5, 0.9))
 
 
+def _corner_axis(axis: Axis, name: str | None) -> None:
+    """Ticks on the outer panels only, as they are most of the cost; clear of the neighbours."""
+    if name is None:
+        axis.set_visible(False)
+        return
+    low, high = axis.get_view_interval()
+    low, high = low + 0.1 * (high - low), high - 0.1 * (high - low)
+    ticks = np.asarray(MaxNLocator(3, steps=[1, 2, 3, 4, 5]).tick_values(low, high))
+    axis.set_ticks(ticks[(low <= ticks) & (ticks <= high)])
+    axis.set_label_text(axis_label(name).replace(" [", "\n["), fontsize=8)
+    axis.set_tick_params(labelsize=7, labelrotation=45)
+
+
 def _map(ax: Axes, maps: HeatMaps, name: Mapped, values: Floats, label: str, log: bool) -> Numbers:
     eps, edges = maps.eps_edges, maps.edges[name]
     ax.set(xlabel=LABELS["eps"], ylabel=LABELS[name])
-    if _image(ax, values, (eps[0], eps[-1], edges[0], edges[-1]), label, log):
+    # All EOSs share the crust, so its cells would take the top of the colour scale.
+    top = values[eps[:-1] >= SATURATION].max(initial=0) or values.max()
+    _image(ax, values, (eps[0], eps[-1], edges[0], edges[-1]), label, top, log)
+    if top:
         # Leave out the densities that hardly any EOS reaches: there a column is one EOS's noise.
         weight = maps.counts[name].sum(axis=1)
         last = np.flatnonzero(weight >= 1e-3 * weight.max())[-1]
@@ -124,15 +136,14 @@ def _map(ax: Axes, maps: HeatMaps, name: Mapped, values: Floats, label: str, log
     return {"draws": maps.draws, "eps_edges": eps, "edges": edges, "values": values}
 
 
-def _image(ax: Axes, values: Floats, span: Any, label: str, log: bool) -> ScalarMappable | None:
-    peak = values.max()
-    if not peak:
+def _image(ax: Axes, values: Floats, span: Any, label: str, top: float, log: bool) -> None:
+    if not top:
         mark_empty(ax)
-        return None
-    floor = max(peak / 10**DECADES, min(values[values > 0].min(), peak / 10))
-    norm = LogNorm(floor, peak) if log else Normalize(0, peak)
+        return
+    floor = max(top / 10**DECADES, min(values[values > 0].min(), top / 10))
+    norm = LogNorm(floor, top) if log else Normalize(0, top)
     shown = np.where(values >= floor, values, np.nan) if log else values
     style: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "none"}
     image = ax.imshow(shown.T, cmap=COLOUR_MAP, norm=norm, extent=span, **style)
-    ax.figure.colorbar(image, ax=ax, label=label, pad=0.02)
-    return image
+    extend: Any = "max" if values.max() > top else "neither"
+    ax.figure.colorbar(image, ax=ax, label=label, pad=0.02, extend=extend).minorticks_off()

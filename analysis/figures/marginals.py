@@ -38,8 +38,12 @@ def posterior(ax: Axes, run: Run, name: str, scenarios: Sequence[str] | None = N
         mark_empty(ax)
         return numbers
     if name in run.free_parameters:
-        x = np.linspace(*ax.dataLim.intervalx, 200)
-        numbers["prior"] = {"x": x, "density": run.study.priors[name].pdf(x)}
+        prior, (low, high) = run.study.priors[name], ax.dataLim.intervalx
+        ends = np.where(np.isfinite(prior.bounds), prior.bounds, prior.quantile([1e-3, 1 - 1e-3]))
+        if high - low > 0.2 * (ends[1] - ends[0]):  # else the whole prior would hide the posterior
+            low, high = min(low, ends[0]), max(high, ends[1])
+        x = np.linspace(low, high, 200)
+        numbers["prior"] = {"x": x, "density": prior.pdf(x)}
         ax.fill_between(x, numbers["prior"]["density"], color="0.9", lw=0, label="Prior", zorder=0)
     ax.margins(x=0, y=0.12)
     ax.set_ylim(bottom=0)

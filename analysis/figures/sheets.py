@@ -70,7 +70,7 @@ def peak_against_centre(run: Run, scenario: str) -> Sheet:
     ax.autoscale(False)
     ax.plot([0, 1e5], [0, 1e5], color="black", linestyle="--", linewidth=0.8, label="Equal")
     ax.set_title(plain(run.label(scenario)))
-    ax.legend(loc="upper left")
+    ax.legend(loc="lower right")
     return figure, numbers
 
 
@@ -84,7 +84,7 @@ def each_scenario(run: Run, plot: Panel, columns: int = 2, height: float = 2.7) 
         handles, labels = ax.get_legend_handles_labels()
         ax.set(title=labels[0], xlim=(min(xs), max(xs)), ylim=(min(ys), max(ys)))
         if labels[1:]:
-            ax.legend(handles[1:], labels[1:], loc="lower left", fontsize=7)
+            ax.legend(handles[1:], labels[1:], loc="upper left", fontsize=7, labelspacing=0.2)
     return figure, numbers
 
 
@@ -99,7 +99,7 @@ def matter(run: Run, focus: str, names: Sequence[str]) -> Sheet:
 
 def transition(run: Run, landmarks: Sequence[str]) -> Sheet:
     def overlay(ax: Any, landmark: str) -> Numbers:
-        ax.set_title(f"Centre past the transition's {landmark}")
+        ax.set_title(f"Star reaches the transition's {landmark}")
         return {x: bands.transition(ax, run, x, landmark) for x in run.scenarios}
 
     drawers: dict[str, Panel] = {x: partial(overlay, landmark=x) for x in landmarks}
@@ -117,7 +117,7 @@ def corner(run: Run, names: Sequence[str], scenarios: Sequence[str]) -> Sheet:
 def mixing(run: Run, scenario: str, names: Sequence[str]) -> Sheet:
     """Traces on the left, ranks on the right."""
     height = 0.62 * len(names) + 0.7
-    figure = Figure(figsize=(PAGE, height))
+    figure = Figure(figsize=(PAGE, height), dpi=150)  # noise makes a fine PNG very large
     margins = {"left": 0.11, "right": 0.98, "bottom": 0.45 / height, "top": 1 - 0.25 / height}
     grid = {"width_ratios": (2, 1), "hspace": 0.12, "wspace": 0.15, **margins}
     axes = figure.subplots(len(names), 2, squeeze=False, gridspec_kw=grid)

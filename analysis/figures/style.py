@@ -52,6 +52,7 @@ SETTINGS: dict[Any, Any] = {
     "mathtext.fontset": "stix",
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # found by measuring every tick otherwise
     "axes.linewidth": 0.6,
     "axes.formatter.useoffset": False,
     "lines.linewidth": 1.2,
@@ -66,6 +67,7 @@ SETTINGS: dict[Any, Any] = {
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "figure.dpi": 300,
+    "figure.constrained_layout.w_pad": 0.06,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
 }
 
@@ -86,8 +88,10 @@ def new_figure(width: float, height: float) -> Figure:
 
 def save(figure: Figure, stem: Path) -> None:
     """Write `stem`.png and `stem`.pdf."""
-    figure.savefig(f"{stem}.png")
-    figure.set_layout_engine("none")  # the layout is found, and finding it is half of the cost
+    if engine := figure.get_layout_engine():  # once; savefig would draw twice for each format
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(f"{stem}.png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
     figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
 
 

@@ -14,6 +14,7 @@ BAND_DRAWS = 8192
 POINTS = 80
 LOWEST_MASS = 0.5
 LOWEST_EPS, LOWEST_N = 75.0, 0.08  # half of saturation, in MeV/fm^3 and fm^-3
+NUCLEAR_N = np.linspace(LOWEST_N, 0.64, 36)  # to four times saturation
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,14 @@ def matter_bands(run: Run, scenario: str, size: int = BAND_DRAWS) -> dict[str, B
 
     pressure, cs2, pressure_n = in_batches(solver, theta, profiles).swapaxes(0, 1)
     over_eps = {"pressure": pressure, "cs2": cs2, "trace_anomaly": 1 / 3 - pressure / eps}
-    over_n = {"pressure_n": pressure_n, **(solver.model.nuclear_matter(theta, n) or {})}
+    groups = (
+        (eps, ends[:, 0], over_eps),
+        (n, ends[:, 1], {"pressure_n": pressure_n}),
+        (NUCLEAR_N, ends[:, 1], solver.model.nuclear_matter(theta, NUCLEAR_N) or {}),
+    )
     return {
         name: band(grid, np.where(grid <= end[:, None], values, np.nan))
-        for grid, end, group in ((eps, ends[:, 0], over_eps), (n, ends[:, 1], over_n))
+        for grid, end, group in groups
         for name, values in group.items()
     }
 
@@ -135,4 +140,4 @@ def _grid(lowest: float, ends: Floats) -> Floats:
 
 def _masses(run: Run, scenario: str, size: int) -> Floats:
     heaviest = np.fmax.reduce(run.thinned(scenario, "M_TOV", size), axis=None, initial=1.0)
-    return np.arange(round(LOWEST_MASS * 50), int(heaviest * 50) + 1) / 50
+    return np.arange(np.ceil(LOWEST_MASS * 25), heaviest * 25) / 25

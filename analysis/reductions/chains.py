@@ -6,13 +6,18 @@ import numpy as np
 from scipy.special import ndtr
 
 from nsmpi.arrays import Floats
-from nsmpi.convergence import ESS_LIMIT, FEWEST_DRAWS, R_HAT_LIMIT, normal_scores
+from nsmpi.convergence import (
+    ESS_LIMIT,
+    FEWEST_DRAWS,
+    R_HAT_LIMIT,
+    judged_columns,
+    normal_scores,
+    stuck_chains,
+)
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.run import SLAB, Run, reduction
 
-# Columns that are 0 or 1: their mean is a probability.
-FLAGS = ("twins", "ends_before_maximum")
-TRACED_CHAINS, TRACED_DRAWS = 16, 250
+TRACED_CHAINS, TRACED_DRAWS = 16, 120
 RANK_BINS = 20
 
 
@@ -38,7 +43,7 @@ class Mixing:
 
 def quantity_names(run: Run, scenario: str) -> list[str]:
     """The stored parameters and physical quantities."""
-    return [x for x in run.columns(scenario) if x not in FLAGS and x.split("_")[0] != "lnL"]
+    return judged_columns(run.columns(scenario))
 
 
 @reduction
@@ -59,7 +64,8 @@ def verdict(run: Run, scenario: str) -> Verdict:
 
     r_hat, bulk, tail = worst("r_hat", 1), worst("ess", -1), worst("ess_tail", -1)
     problems = []
-    if stuck := _stuck_chains(run, scenario):
+    still = [stuck_chains(run.thinned(scenario, name, SLAB)) for name in run.free_parameters]
+    if stuck := np.flatnonzero(np.any(still, axis=0)).tolist():
         listed = ", ".join(map(str, stuck[:8])) + (" ..." if len(stuck) > 8 else "")
         problems.append(f"stuck for half of the run or more: chain {listed}")
     if r_hat[0] >= R_HAT_LIMIT:
@@ -81,12 +87,3 @@ def mixing(run: Run, scenario: str, name: str) -> Mixing:
     cell = (np.arange(chains)[:, None] * RANK_BINS + rank_bin)[np.isfinite(sample)]
     ranks = np.bincount(cell, minlength=chains * RANK_BINS).reshape(chains, RANK_BINS)
     return Mixing(np.arange(0.0, draws, stride), trace, ranks / sample.shape[1])
-
-
-def _stuck_chains(run: Run, scenario: str) -> list[int]:
-    """R-hat can miss one stuck chain among many, and does not exist if all are stuck alike."""
-    stuck = np.zeros(run.shape(scenario)[0], dtype=bool)
-    for name in run.free_parameters:
-        for half in np.array_split(run.thinned(scenario, name, SLAB), 2, axis=1):
-            stuck |= np.ptp(half, axis=1) == 0
-    return [int(chain) for chain in np.flatnonzero(stuck)]

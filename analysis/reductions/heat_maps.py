@@ -11,7 +11,7 @@ from nsmpi_analysis.run import Run, reduction
 
 EPS_BINS, CS2_BINS, ANOMALY_BINS = 160, 100, 200
 # Draws in one task of the farm, and in the subsample of a volume-weighted map.
-PIECE, VOLUME_DRAWS = 2**15, 2**14
+PIECE, VOLUME_DRAWS = 2**15, 2**13
 
 
 @dataclass(frozen=True)

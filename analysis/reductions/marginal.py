@@ -79,18 +79,21 @@ def marginal(run: Run, scenario: str, name: str) -> Marginal:
     below = {key: ordered.searchsorted(x, "right") / ordered.size for key, x in guesses.items()}
     series = {key: Series(block) for key in ("score", *ESTIMATES)}
     span = _plot_range(ordered)
-    counts = np.zeros(FINE_BINS)
+    counts, at_most = np.zeros(FINE_BINS), np.zeros(ordered.size, dtype=np.intp)
     for slab in run.slabs(scenario, chains * block * max(SLAB // (chains * block), 1)):
         values = run.draws(scenario, name, slab)
         defined = np.isfinite(values)
         count = int(defined.sum())
         offset = np.where(defined, values - centre, 0.0)
-        series["score"].add(convergence.normal_scores(values, ordered), count)
+        scores = convergence.normal_scores(values, ordered if block > 1 else None)
+        series["score"].add(scores, count)
         series["mean"].add(offset, count)
         series["sd"].add(defined * (offset**2 - variance), count)
         for key, guess in guesses.items():
             series[key].add(defined * ((values <= guess) - below[key]), count)
         counts += np.histogram(values[defined], FINE_BINS, span)[0]
+        if block > 1:
+            at_most += np.sort(values[defined]).searchsorted(ordered, "right")
 
     count = series["mean"].count
     share = count / (chains * draws)
@@ -99,8 +102,9 @@ def marginal(run: Run, scenario: str, name: str) -> Marginal:
     sd = float(np.sqrt(series["mean"].variance))
     statistics = {"mean": centre + series["mean"].mean, "sd": sd}
     for key, p in QUANTILES.items():
-        # If the sample is thinned, its quantile moves by what all the draws say it missed.
-        statistics[key] = _quantile(ordered, p - series[key].mean)
+        statistics[key] = guesses[key]
+        if block > 1:  # the sample's first value that has this share of all the draws below it
+            statistics[key] = float(ordered[at_most[:-1].searchsorted(p * count)])
         errors[key] = (
             _quantile(ordered, p + errors[key]) - _quantile(ordered, p - errors[key])
         ) / 2
@@ -113,7 +117,7 @@ def marginal(run: Run, scenario: str, name: str) -> Marginal:
         "defined": share,
     }
     # Wider bins for fewer independent draws, so that noise does not pass for structure.
-    wanted = 1.5 * np.nan_to_num(ess["score"]) ** (1 / 3)
+    wanted = np.nan_to_num(ess["score"]) ** (1 / 3)
     bins = max((x for x in (12, 15, 20, 24, 30, 40, 60) if x <= wanted), default=10)
     edges = np.linspace(*span, bins + 1)
     return Marginal(statistics, edges, counts.reshape(bins, -1).sum(1) / count / np.diff(edges))

@@ -33,7 +33,12 @@ def surface(x: Floats, y: Floats, density: Floats) -> Surface:
 
 
 def pairs(
-    run: Run, scenario: str, names: Sequence[str], bins: int = 32, smooth: float = 1.0
+    run: Run,
+    scenario: str,
+    names: Sequence[str],
+    bins: int = 24,
+    smooth: float = 0.8,
+    size: int = PAIR_DRAWS,
 ) -> dict[tuple[str, str], Surface]:
     """Histograms of every pair (earlier name, later name), smoothed over `smooth` bins."""
     cells, centres = {}, {}
@@ -41,7 +46,8 @@ def pairs(
         if (span := marginal(run, scenario, name).edges).size:
             edges = np.linspace(span[0], span[-1], bins + 1)
             # Bins 0 and bins + 1 take what is out of range, and NaN.
-            cells[name] = np.digitize(run.thinned(scenario, name, PAIR_DRAWS).ravel(), edges)
+            place = (run.thinned(scenario, name, size).ravel() - edges[0]) / (edges[1] - edges[0])
+            cells[name] = np.fmin(np.fmax(place + 1, 0), bins + 1).astype(int)
             centres[name] = (edges[1:] + edges[:-1]) / 2
     surfaces = {}
     for i, x in enumerate(cells):

@@ -6,11 +6,12 @@ posterior sd of x; "lower" means by a tenth of one at least; a range holds 90% o
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
+from scipy.stats import spearmanr
 
 from nsmpi.arrays import Floats
 from nsmpi.study import Scenario, load_study
@@ -109,9 +110,10 @@ def _parameters(test: "_Tests") -> Claims:
         yield f"{name} peaks at about {best} MeV/fm³", "peak", test.about(NICER, best, _peak, name)
         bits = test.bits(ALL[1:], 0, np.inf, (name, "data"), (name, "filters"))
         yield f"The data constrain {name}", "bits from the data, less those from the filters", bits
-    for name, value in (("start", 550), ("end", 950)):
-        edge = test.about(NICER, value, _peak, name)
-        yield f"A typical crossover {name}s at about {value} MeV/fm³", "peak", edge
+    for verb, sign, value in (("starts", -1, 550), ("ends", 1, 950)):
+        edge = test.about(NICER, value, partial(_typical_edge, sign), "eps_bar", "Gamma")
+        statistic = f"peak of eps_bar {2 * sign:+} times peak of Gamma"
+        yield f"A typical crossover {verb} at about {value} MeV/fm³", statistic, edge
 
 
 def _stars(test: "_Tests") -> Claims:
@@ -135,8 +137,12 @@ def _stars(test: "_Tests") -> Claims:
     for name in ("eps_c_1.4", "eps_c_2.0"):
         steps = [x for i in range(3) for x in test.step(name, ALL[i + 1], ALL[i], _peak, 0, np.inf)]
         yield f"{name} rises from each scenario to the next", "shift of the peak, MeV/fm³", steps
-    hadronic = test.within(NICER, 0.9, 1, _share_below, "eps_c_1.4", "start")
-    yield "A 1.4 M☉ star has essentially no quark matter", "share below the crossover", hadronic
+    quarks = test.within(NICER, 0, 0.05, _quark_weight, "eps_c_1.4", "eps_bar", "Gamma")
+    yield (
+        "A 1.4 M☉ star has essentially no quark matter",
+        "median quark weight at its centre",
+        quarks,
+    )
     early = test.within(NICER, 0.5, 1, _share_below, "eps_c_2.0", "eps_bar")
     yield "A 2.0 M☉ star mostly probes only the early crossover", "share below eps_bar", early
 
@@ -153,11 +159,11 @@ def _sound_speed(test: "_Tests") -> Claims:
         yield f"At {eps} MeV/fm³, cs2 gathers at about {cs2}", "peak", ridge
     both = ("eps_at_cs2_max", "eps_bar")
     strong = test.within(NICER, 0.5, 1, _correlation, *both)
-    yield "eps_at_cs2_max correlates strongly with eps_bar", "Pearson's r", strong
+    yield "eps_at_cs2_max correlates strongly with eps_bar", "rank correlation", strong
     gap = test.about(NICER, 0, lambda x, y: _quantile(0.5)((x - y)[y < 600]), *both)
     yield "Below 600 MeV/fm³ the two are about equal", "median difference, MeV/fm³", gap
-    weaker = test.within(NICER, -2, 0, _correlation_change, *both)
-    yield "Above 600 MeV/fm³ the correlation weakens", "change in r", weaker
+    gap = test.within(NICER, -np.inf, 0, lambda x, y: _quantile(0.5)((x - y)[y > 600]), *both)
+    yield "Above 600 MeV/fm³ the peak follows eps_bar less", "median difference, MeV/fm³", gap
 
 
 class _Tests:
@@ -226,8 +232,6 @@ class _Tests:
         run, solver = self.run, self.run.study.solver
         if name in run.columns(scenario):
             return run.thinned(scenario, name, CLAIM_DRAWS).ravel()
-        if name in ("start", "end"):
-            return solver.model.transition(run.subsample(scenario, CLAIM_DRAWS))[name]
         if not name.startswith("cs2 at "):  # a star of a mass that the study does not list
             return in_batches(solver, run.subsample(scenario, CLAIM_DRAWS), lambda x: x[name])
         eps = np.array([float(name.split()[-1])])
@@ -273,10 +277,13 @@ def _share_below(values: Floats, limits: Floats) -> float:
     return float(np.mean(values < limits))
 
 
+def _typical_edge(sign: int, eps_bar: Floats, width: Floats) -> float:
+    return _peak(eps_bar) + 2 * sign * _peak(width)
+
+
+def _quark_weight(eps: Floats, eps_bar: Floats, width: Floats) -> float:
+    return float(np.median(1 + np.tanh((eps - eps_bar) / width)) / 2)
+
+
 def _correlation(x: Floats, y: Floats) -> float:
-    return float(np.corrcoef(x, y)[0, 1]) if x.size and np.ptp(x) and np.ptp(y) else np.nan
-
-
-def _correlation_change(peak: Floats, eps_bar: Floats) -> float:
-    low = eps_bar < 600
-    return _correlation(peak[~low], eps_bar[~low]) - _correlation(peak[low], eps_bar[low])
+    return float(spearmanr(x, y).statistic) if np.ptp(x) and np.ptp(y) else np.nan

@@ -14,8 +14,8 @@ from nsmpi_analysis.run import Run, reduction
 PRIOR_DRAWS = 200_000
 INFORMATION_DRAWS = 2**17
 # Levels of a distribution function at which it is kept: evenly spaced, and far into the tails.
-LEVELS = np.linspace(0, 1, 33)
-TAIL_LEVELS = ndtr(np.linspace(-3.3, 3.3, 23))
+TAIL_LEVELS = ndtr(np.linspace(-3.3, 3.3, 22))
+LEVELS = np.union1d(np.linspace(0, 1, 17), TAIL_LEVELS)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi_analysis.reductions.chains import FLAGS
+from nsmpi.convergence import judged_columns
 from nsmpi_analysis.run import Run, reduction
 
 SOLVER_DRAWS = 1024
@@ -37,7 +37,7 @@ def solver_error(run: Run, scenario: str, size: int = SOLVER_DRAWS) -> dict[str,
 
     theta = run.subsample(scenario, size)
     target = run.study.target(scenario)
-    names = [x for x in (*solver.quantities, "lnL") if x not in FLAGS]
+    names = [*judged_columns(solver.quantities), "lnL"]
     ln_l, before = target.evaluate(theta)
     results = {}
     for label, change in changes.items():

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nsmpi_analysis.reductions.chains import FLAGS, quantity_names, verdict
+from nsmpi.convergence import FLAGS
+from nsmpi_analysis.reductions.chains import quantity_names, verdict
 from nsmpi_analysis.reductions.leave_one_out import leave_one_out
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.paper import against_paper

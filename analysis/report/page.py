@@ -2,8 +2,10 @@
 
 from base64 import b64encode
 from pathlib import Path
+from typing import Any
 
 import jinja2
+from PIL import Image
 
 from nsmpi import convergence
 from nsmpi.quantities import describe
@@ -29,7 +31,7 @@ def render_page(run: Run, entries: dict[str, Entry], folder: Path) -> str:
         with_error=digits.with_error,
         interval=digits.interval,
         unit=lambda name: describe(name).unit,
-        image=lambda name: b64encode((folder / f"{name}.png").read_bytes()).decode(),
+        image=lambda name: _embedded(folder / f"{name}.png"),
         entries=entries.values(),
     )
     numbers = summary(run)
@@ -43,3 +45,11 @@ def render_page(run: Run, entries: dict[str, Entry], folder: Path) -> str:
         limits=convergence,
         left_out=leave_one_out,
     )
+
+
+def _embedded(path: Path) -> dict[str, Any]:
+    """Attributes of an <img> that holds the PNG, at one and a half times its size in print."""
+    with Image.open(path) as image:
+        width, height = (round(144 * x / image.info["dpi"][0]) for x in image.size)
+    source = "data:image/png;base64," + b64encode(path.read_bytes()).decode()
+    return {"src": source, "width": width, "height": height}
