@@ -115,6 +115,14 @@ cdef inline Cubic between(
     return hermite(value[0], value[1], rate[0], rate[1])
 
 
+cdef inline double sound_speed_between(const Point* pair, Cubic pressure, double t) noexcept nogil:
+    cdef double width = pair[1].eps - pair[0].eps
+    # Points are this close only around a cusp, which a cubic would overshoot.
+    if width < 5e-4 * pair[1].eps and pair[0].pressure < pair[1].pressure:
+        return pair[0].cs2 + t * (pair[1].cs2 - pair[0].cs2)
+    return rate_at(pressure, t) / width
+
+
 cdef inline Matter matter_at(
     const Barotrope* barotrope, Variable variable, double value
 ) noexcept nogil:
@@ -157,7 +165,7 @@ cdef inline Matter matter_at(
     point = Point(
         pair[0].eps + t * (pair[1].eps - pair[0].eps),
         value_at(pressure, t),
-        rate_at(pressure, t) / (pair[1].eps - pair[0].eps),
+        sound_speed_between(pair, pressure, t),
         value_at(between(barotrope, pair, BY_ENTHALPY), t),
     )
     return Matter(
@@ -184,7 +192,7 @@ cdef inline Peak sound_speed_peak(const Barotrope* barotrope, Matter top) noexce
     cdef const Point* points = barotrope.points
     cdef Peak peak = Peak(top.cs2, top.eps)
     cdef Cubic pressure
-    cdef double t, width, floor
+    cdef double t, width, floor, cs2
     cdef int i, stop = barotrope.core
     if barotrope.table != NULL:
         return tabulated_peak(barotrope.table, points[barotrope.core].eps, top.eps)
@@ -199,7 +207,8 @@ cdef inline Peak sound_speed_peak(const Barotrope* barotrope, Matter top) noexce
             width = points[i + 1].eps - points[i].eps
             t = -pressure.c2 / (3.0 * pressure.c3)
             # The margin keeps rounding from making a peak of a constant cs2.
-            if 0.0 < t < 1.0 and rate_at(pressure, t) > (peak.cs2 + 1e-9) * width:
-                if points[i].eps + t * width < top.eps:
-                    peak = Peak(rate_at(pressure, t) / width, points[i].eps + t * width)
+            if 0.0 < t < 1.0 and points[i].eps + t * width < top.eps:
+                cs2 = sound_speed_between(&points[i], pressure, t)
+                if cs2 > peak.cs2 + 1e-9:
+                    peak = Peak(cs2, points[i].eps + t * width)
     return peak

@@ -99,7 +99,7 @@ cdef inline Status build_crossover(Builder* builder, const double* theta, int si
     builder.barotrope.eps_quark = model.eps_bar
     builder.barotrope.later_branches = False
     last = builder.barotrope.points[builder.barotrope.count - 1]
-    if stop.reached and last.cs2 > 0.0 and max(pure_quark, last.eps) < LAST_EPS:
+    if stop.reached and not builder.ended and max(pure_quark, last.eps) < LAST_EPS:
         place_seeds(builder, last.eps, LAST_EPS, 0.0, 0.22, EVEN)
         append_piece(builder, quark_states, &model.quark)
     return OK

@@ -11,6 +11,12 @@ from perturbations cimport TIDE, integrate_perturbation, log_tidal_deformability
 from tov cimport MAX_STARS, Block, integrate_structure, masses_at, radii_at
 from vector_math cimport real, vlog
 
+cdef extern from *:
+    # In Msun. A smaller rise is no branch, and a smaller dip parts none: both are solver error,
+    # or the vanishing hybrid branch that theory allows just above a strong density jump.
+    const double LEAST_CHANGE "1e-4"
+    const double LIGHTEST_MASS "0.5"  # every family reaches down to it
+
 # What is known of each star.
 cdef enum:
     MASS
@@ -48,13 +54,18 @@ cdef inline int choose_centres(
     const Barotrope* barotrope, double refinement, FamilyScratch* scratch
 ) noexcept nogil:
     """A star at the end of each step, from about 0.3 Msun up, but none too close to the last."""
-    cdef double lowest = 3.0 / min(refinement, 3.0), closest = 1.0 + 0.01 / refinement
-    cdef double pressure, previous = 0.0
+    cdef double lowest = 3.0 / refinement, closest = 1.0 + 0.01 / refinement
+    cdef double pressure, enthalpy, previous = 0.0
     cdef int count = 0, i
     cdef bint on_break
     for i in range(barotrope.core + 2, barotrope.count, 2):
         pressure = barotrope.points[i].pressure
-        if pressure < lowest or is_break(&barotrope.points[i - 2]):
+        enthalpy = barotrope.points[i].enthalpy
+        # M^2 goes as h^3 / eps, which finds the light stars of an EOS that is stiff very early.
+        if is_break(&barotrope.points[i - 2]) or (
+            pressure < lowest
+            and enthalpy * enthalpy * enthalpy < 1.5e-7 * lowest * barotrope.points[i].eps
+        ):
             continue
         on_break = i < barotrope.count - 1 and is_break(&barotrope.points[i])
         if pressure < closest * previous:
@@ -155,55 +166,68 @@ cdef inline Knot knot_between(const Knot* pair, double t) noexcept nogil:
     return knot
 
 
-cdef inline bint keep_stable(Family* family, const Knot* stars, int count) noexcept nogil:
-    """Add the stretches of rising mass; false once no denser star can be stable."""
+cdef inline int find_rises(const Knot* stars, int count, Knot* knots, int filled) noexcept nogil:
+    """Add the stretches of rising mass to `knots`, each numbered apart; return the new count."""
     cdef double[4] cuts
-    cdef Knot start, end
-    cdef Knot* last
     cdef Cubic mass
+    cdef bint rising = False
     cdef int i, k, turns
     for i in range(count - 1):
         mass = arc(&stars[i], MASS)
         turns = 0
-        # Slopes of one sign and within three times the chord make a cubic monotonic.
-        if not (mass.c1 * rate_at(mass, 1.0) > 0.0 and fabs(mass.c3) < fabs(mass.c1 + mass.c2)
-                and mass.c1 * (mass_of(&stars[i + 1]) - mass.c0) > 0.0):
+        # Slopes of the chord's sign, and within 2.5 times it, make a cubic monotonic.
+        if not (
+            mass.c1 * rate_at(mass, 1.0) > 0.0 and fabs(mass.c3) < fabs(mass.c1 + mass.c2)
+            and mass.c1 * (mass_of(&stars[i + 1]) - mass.c0) > 0.0
+        ):
             turns = turning_points(mass, &cuts[1])
         cuts[0], cuts[turns + 1] = 0.0, 1.0
         for k in range(turns + 1):
             if not rate_at(mass, 0.5 * (cuts[k] + cuts[k + 1])) > 0.0:
+                rising = False
                 continue
-            start, end = knot_between(&stars[i], cuts[k]), knot_between(&stars[i], cuts[k + 1])
-            last = &family.knots[family.count - 1]
-            if family.count == 0 or log_pressure(last) != log_pressure(&start):
-                # At a minimum of the mass with the radius growing, a second mode turns unstable.
-                if family.count > 0 and start.slope[RADIUS] > 0.0 and (
-                    mass_of(&start) < 0.9 * mass_of(last)
-                ):
-                    return False
-                # A dip within the solver's error is no instability.
-                if family.count == 0 or mass_of(last) - mass_of(&start) > 2e-5:
-                    family.branches += 1
-                push_knot(family, start)
-            elif i == 0 and k == 0:
-                push_knot(family, start)  # the same star, with the slopes from above a break
-            push_knot(family, end)
-    return True
+            if not rising:
+                knots[filled] = knot_between(&stars[i], cuts[k])
+                knots[filled].branch = filled
+                filled += 1
+            knots[filled] = knot_between(&stars[i], cuts[k + 1])
+            knots[filled].branch = knots[filled - 1].branch
+            filled += 1
+            rising = True
+    return filled
 
 
-cdef inline void push_knot(Family* family, Knot knot) noexcept nogil:
-    knot.branch = family.branches - 1
-    family.knots[family.count] = knot
-    if family.count == 0 or mass_of(&knot) > mass_of(&family.knots[family.heaviest]):
-        family.heaviest = family.count
-    family.count += 1
+cdef inline void join_branches(Family* family, int count) noexcept nogil:
+    """Turn the rises among the first `count` knots into the stable branches."""
+    cdef Knot* knots = family.knots
+    cdef int first, end = 0, i
+    cdef double dip
+    while end < count:
+        first = end
+        while end < count and knots[end].branch == knots[first].branch:
+            end += 1
+        if mass_of(&knots[end - 1]) - mass_of(&knots[first]) < LEAST_CHANGE:
+            continue
+        dip = INFINITY
+        if family.count > 0:
+            dip = mass_of(&knots[family.count - 1]) - mass_of(&knots[first])
+            # At a minimum of the mass with the radius growing, a second mode turns unstable.
+            if dip > 0.01 and knots[first].slope[RADIUS] > 0.0 and knots[first].slope[MASS] < 1e-6:
+                return
+        family.branches += dip > LEAST_CHANGE
+        for i in range(first, end):
+            knots[family.count] = knots[i]
+            knots[family.count].branch = family.branches - 1
+            if mass_of(&knots[family.count]) > mass_of(&knots[family.heaviest]):
+                family.heaviest = family.count
+            family.count += 1
 
 
 cdef inline double solve_family(
     const Barotrope* barotrope, double refinement, FamilyScratch* scratch, Family* family
 ) noexcept nogil:
     """Fill a family, which may stay empty. Return how far M_TOV is above any other maximum."""
-    cdef int count = choose_centres(barotrope, refinement, scratch), first = count, i
+    cdef int count = choose_centres(barotrope, refinement, scratch), first = 0, filled = 0, i
     cdef Knot* stars = scratch.stars
     cdef double lead = INFINITY
     family.count = family.branches = family.heaviest = 0
@@ -213,14 +237,15 @@ cdef inline double solve_family(
     else:
         solve_stars(barotrope, scratch, count, <float*>scratch.interior)
     # Below the lightest neutron star the crust swells without bound.
-    while first > 0 and 0.0 < stars[first - 1].value[RADIUS] < 40.0:
-        first -= 1
+    for i in range(count):
+        if not 2.0 < stars[i].value[RADIUS] / (SOLAR_MASS_KM * mass_of(&stars[i])) < 150.0:
+            first = i + 1
     for i in range(first + 1, count):
         if scratch.on_break[i] or i == count - 1:
             fit_slopes(&stars[first], i + 1 - first, scratch)
-            if not keep_stable(family, &stars[first], i + 1 - first):
-                break
+            filled = find_rises(&stars[first], i + 1 - first, family.knots, filled)
             first = i
+    join_branches(family, filled)
     if family.count == 0:
         return lead
     for i in range(family.count):
@@ -233,6 +258,20 @@ cdef inline double solve_family(
         family.count = family.heaviest + 1
         family.branches = family.knots[family.heaviest].branch + 1
     return lead
+
+
+cdef inline bint has_twins(const Family* family) noexcept nogil:
+    """Whether two stable branches hold stars of one mass, above the lightest that is reported."""
+    cdef double reached = 0.0, start = 0.0, end
+    cdef int i
+    for i in range(family.count):
+        if i == family.count - 1 or family.knots[i].branch != family.knots[i + 1].branch:
+            end = mass_of(&family.knots[i])
+            if min(reached, end) > max(start, LIGHTEST_MASS):
+                return True
+            reached = max(reached, end)
+            start = mass_of(&family.knots[min(i + 1, family.count - 1)])
+    return False
 
 
 cdef inline bint star_of_mass(const Family* family, double mass, double* star) noexcept nogil:

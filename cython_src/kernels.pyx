@@ -195,8 +195,10 @@ cdef class Solutions:
     ) noexcept nogil:
         """A negative mass asks for the heaviest star."""
         cdef const Record* record = &self.records[row]
+        cdef const Knot* heaviest
         if record.family.count > 0 and mass < 0.0:
-            memcpy(star, record.family.knots[record.family.heaviest].value, COLUMNS * sizeof(double))
+            heaviest = &record.family.knots[record.family.heaviest]
+            memcpy(star, heaviest.value, sizeof(heaviest.value))
         elif not star_of_mass(&record.family, mass, star):
             return False
         centre[0] = centre_of(&record.barotrope, star[LOG_PRESSURE])

@@ -48,7 +48,7 @@ cdef inline Status build_maxwell(Builder* builder, const double* theta, int size
         return status
     quark = builder.barotrope.points[builder.barotrope.count - 1]
     quark.eps *= 1.0 + model.jump
-    if model.n_trans < n_last and quark.cs2 > 0.0 and quark.eps < LAST_EPS:
+    if model.n_trans < n_last and not builder.ended and quark.eps < LAST_EPS:
         quark.cs2 = model.cs2_quark
         builder.barotrope.eps_quark = quark.eps
         append_break(&builder.barotrope, quark.eps, quark.cs2)

@@ -11,7 +11,7 @@ from states cimport MAX_STATES, StateFunction, States, evaluate, first_zero
 cdef extern from *:
     const double CS2_TOLERANCE "0.012"  # of a cubic over a whole step, against its middle
     const double LOG_PRESSURE_STEP "0.5"
-    const double NARROWEST_STEP "2e-5"  # relative; cusps, as at the muon threshold, stop here
+    const double NARROWEST_STEP "2e-4"  # in ln eps; cusps, as at the muon threshold, stop here
 
 cdef struct Piece:
     StateFunction function
@@ -38,7 +38,7 @@ cdef inline void fill_nodes(
         count -= size
 
 
-cdef inline bint is_resolved(const Node* step, double refinement) noexcept nogil:
+cdef inline bint is_resolved(const Node* step, double refinement, bint ends) noexcept nogil:
     cdef double width = step[2].eps - step[0].eps, inverse = 1.0 / width
     cdef double t = (step[1].eps - step[0].eps) * inverse
     cdef Cubic pressure = hermite(
@@ -52,7 +52,7 @@ cdef inline bint is_resolved(const Node* step, double refinement) noexcept nogil
     cdef double tilt = 0.5 * (step[2].cs2 - step[0].cs2)
     cdef double bend = step[0].cs2 - 2.0 * step[1].cs2 + step[2].cs2
     cdef double stretch = LOG_PRESSURE_STEP / refinement
-    if step[2].coordinate - step[0].coordinate < NARROWEST_STEP * fabs(step[2].coordinate):
+    if width < NARROWEST_STEP * step[2].eps:
         return True
     if error * refinement * refinement * refinement > CS2_TOLERANCE * (0.05 + step[1].cs2):
         return False
@@ -61,7 +61,7 @@ cdef inline bint is_resolved(const Node* step, double refinement) noexcept nogil
     ):
         return False
     # cs2 may touch zero between the points, which would end the EOS.
-    if softest > 0.0:
+    if not ends:
         if error > 0.25 * softest:
             return False
         if fabs(tilt) < bend and tilt * tilt > bend * (2.0 * step[1].cs2 - softest):
@@ -91,14 +91,14 @@ cdef inline int cut_at_end(
     nodes[first + 2].coordinate = end
     builder.pending[0], builder.pending[1] = first + 1, first + 2
     fill_nodes(builder, function, model, nodes, 2)
-    nodes[first + 2].cs2 = 0.0
+    nodes[first + 2].cs2 = max(nodes[first + 2].cs2, 0.0)
     return first + 3
 
 
 cdef inline int resolve_piece(
     Builder* builder, StateFunction function, const void* model, Node** result
 ) noexcept nogil:
-    """Refine the seeds into nodes, and count them. The last has cs2 <= 0 if the EOS ends there."""
+    """Refine the seeds into nodes, and count them. Sets `ended` if cs2 reaches zero on the way."""
     cdef int count = 2 * builder.seed_count - 1, side = 0, i, new, grown, _
     cdef int room = min(<int>MAX_NODES, MAX_POINTS - 512 - builder.barotrope.count)
     cdef Node* nodes = builder.nodes[0]
@@ -118,7 +118,6 @@ cdef inline int resolve_piece(
             if i == count - ended:
                 break
             count = 1 if i == 0 else cut_at_end(builder, function, model, nodes, i)
-            nodes[count - 1].cs2 = 0.0
             builder.settled[side][max(count - 3, 0)] = False
             ended = True
         finer = builder.nodes[1 - side]
@@ -127,7 +126,7 @@ cdef inline int resolve_piece(
             finer[grown] = nodes[i]
             if (
                 builder.settled[side][i] or count + new + 2 > room
-                or is_resolved(&nodes[i], builder.settings.refinement)
+                or is_resolved(&nodes[i], builder.settings.refinement, ended and i == count - 3)
             ):
                 finer[grown + 1] = nodes[i + 1]
                 builder.settled[1 - side][grown] = True
@@ -142,13 +141,13 @@ cdef inline int resolve_piece(
             grown += 4
         finer[grown] = nodes[count - 1]
         nodes, count, side = finer, grown + 1, 1 - side
-    result[0] = nodes
+    result[0], builder.ended = nodes, ended
     return count
 
 
-cdef inline bint append_nodes(Barotrope* barotrope, const Node* nodes, int count) noexcept nogil:
-    """Continue the barotrope from its last point, which is nodes[0]; false if the EOS ends."""
-    cdef double enthalpy = barotrope.points[barotrope.count - 1].enthalpy, half
+cdef inline void append_nodes(Barotrope* barotrope, const Node* nodes, int count) noexcept nogil:
+    """Continue the barotrope from its last point, which is nodes[0]."""
+    cdef double enthalpy = barotrope.points[barotrope.count - 1].enthalpy, half, whole
     cdef double low = 1.0 / (nodes[0].eps + nodes[0].pressure), middle, high
     cdef Quadrature weights
     cdef const Node* step
@@ -160,12 +159,12 @@ cdef inline bint append_nodes(Barotrope* barotrope, const Node* nodes, int count
         )
         middle = 1.0 / (step[1].eps + step[1].pressure)
         high = 1.0 / (step[2].eps + step[2].pressure)
-        half = enthalpy + weights.half[0] * low + weights.half[1] * middle + weights.half[2] * high
-        enthalpy += weights.whole[0] * low + weights.whole[1] * middle + weights.whole[2] * high
-        append(barotrope, Point(step[1].eps, step[1].pressure, step[1].cs2, half))
+        half = weights.half[0] * low + weights.half[1] * middle + weights.half[2] * high
+        whole = weights.whole[0] * low + weights.whole[1] * middle + weights.whole[2] * high
+        append(barotrope, Point(step[1].eps, step[1].pressure, step[1].cs2, enthalpy + half))
+        enthalpy += whole
         append(barotrope, Point(step[2].eps, step[2].pressure, step[2].cs2, enthalpy))
         low = high
-    return nodes[count - 1].cs2 > 0.0
 
 
 cdef inline bint append_piece(
@@ -174,7 +173,8 @@ cdef inline bint append_piece(
     """Continue the barotrope across the seeds; false if the EOS ends on the way."""
     cdef Node* nodes
     cdef int count = resolve_piece(builder, function, model, &nodes)
-    return append_nodes(&builder.barotrope, nodes, count)
+    append_nodes(&builder.barotrope, nodes, count)
+    return not builder.ended
 
 
 cdef inline void margin_to_last_eps(const void* piece, States* states) noexcept nogil:

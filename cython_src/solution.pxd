@@ -2,11 +2,12 @@
 
 from libc.math cimport NAN, exp, fabs
 
-from barotrope cimport Barotrope, Peak, matter_at, sound_speed_peak
+from barotrope cimport Barotrope, Peak, Point, matter_at, sound_speed_peak
 from builder cimport Builder
 from constants cimport ACAUSAL, OK, TOO_LIGHT, Status
 from family cimport (
-    MASS, RADIUS, Family, FamilyScratch, Knot, log_pressure, mass_of, solve_family,
+    LIGHTEST_MASS, MASS, RADIUS, Family, FamilyScratch, Knot, has_twins, log_pressure, mass_of,
+    solve_family,
 )
 from matter cimport BY_PRESSURE, Matter
 
@@ -34,11 +35,25 @@ cdef inline bint is_doubtful(
 ) noexcept nogil:
     """Whether the step error could decide a filter, or be magnified at a branch's end."""
     cdef const Knot* knots = family.knots
+    cdef const Point* step
     cdef int i, k
     if fabs(summary.cs2_max - builder.settings.max_cs2) < 0.003:
         return True
     if fabs(summary.M_TOV - builder.settings.min_M_TOV) < 0.001:
         return True
+    if mass_of(knots) > LIGHTEST_MASS:
+        return True
+    for i in range(builder.barotrope.core, builder.barotrope.count - 2, 2):
+        step = &builder.barotrope.points[i]
+        if step.eps > 1.1 * summary.eps_c_TOV:
+            break
+        # A kink near the heaviest star decides which cs2 is the last that counts.
+        if step[0].eps == step[2].eps and step.eps > 0.95 * summary.eps_c_TOV:
+            return True
+        # Very soft matter bends M(P_c) sharply, unless the EOS simply ends in it.
+        if step[2].cs2 < 0.25 * step.pressure / step.eps and builder.barotrope.table == NULL:
+            if not (builder.ended and family.ends_before_maximum):
+                return True
     for i in range(family.count):
         if i == family.count - 1 or knots[i].branch != knots[i + 1].branch:
             for k in range(problem.mass_count):
@@ -60,7 +75,7 @@ cdef inline Status solve_once(
     barotrope.count = family.count = 0
     barotrope.crust = barotrope.table = NULL
     barotrope.eps_quark = NAN
-    barotrope.later_branches = True
+    barotrope.later_branches, builder.ended = True, False
     builder.n_t = builder.P_t = builder.eps_rejected = NAN
     status = problem.build(builder, theta, problem.size)
     summary[0] = Summary(
@@ -78,7 +93,7 @@ cdef inline Status solve_once(
     summary.M_TOV, summary.R_TOV = heaviest.value[MASS], heaviest.value[RADIUS]
     summary.eps_c_TOV = summary.eps_rejected = top.eps
     summary.ends_before_maximum = family.ends_before_maximum
-    summary.twins = family.branches > 1
+    summary.twins = has_twins(family)
     if family.heaviest < family.count - 1:
         top = centre_of(barotrope, log_pressure(&family.knots[family.count - 1]))
     peak = sound_speed_peak(barotrope, top)

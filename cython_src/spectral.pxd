@@ -68,7 +68,8 @@ cdef inline Status build_spectral(Builder* builder, const double* theta, int siz
     cdef Status status = leave_crust(builder, BY_PRESSURE, builder.options[0])
     cdef double[2 * MAX_GRID] x, inverse
     cdef Spectral model
-    cdef int intervals = min(<int>ceil(64 * builder.settings.refinement), MAX_GRID - 1), i
+    cdef int split = min(<int>ceil(builder.settings.refinement), MAX_GRID // 64)
+    cdef int intervals = 64 * split, i
     cdef double eps, low, middle, high, k1, k2, k3, k4, growth, last = LAST_X
     if status != OK:
         return status
@@ -89,7 +90,10 @@ cdef inline Status build_spectral(Builder* builder, const double* theta, int siz
                 hermite(model.eps[i - 1], eps, model.rate[i - 1], k1), LAST_EPS
             ))
             break
-        if not LOWEST_INDEX * inverse[2 * i] <= 1.0 <= HIGHEST_INDEX * inverse[2 * i]:
+        # At the same places for every accuracy, so that the status is the same.
+        if i % split == 0 and not (
+            LOWEST_INDEX * inverse[2 * i] <= 1.0 <= HIGHEST_INDEX * inverse[2 * i]
+        ):
             builder.eps_rejected = eps
             return ADIABATIC_INDEX_OUT_OF_RANGE
         if i < intervals:
@@ -99,6 +103,6 @@ cdef inline Status build_spectral(Builder* builder, const double* theta, int siz
             k4 = model.spacing * inverse[2 * i + 2] * (eps + k3 + high)
             eps += (k1 + 2.0 * (k2 + k3) + k4) * (1.0 / 6.0)
     builder.barotrope.points[builder.barotrope.core].cs2 = model.spacing * model.P_0 / model.rate[0]
-    place_seeds(builder, model.P_0, model.P_0 * exp(last), 0.0, 0.38, EVEN)
+    place_seeds(builder, model.P_0, model.P_0 * exp(last), 0.0, 0.33, EVEN)
     append_piece(builder, spectral_states, &model)
     return OK

@@ -106,13 +106,16 @@ cdef inline void integrate_structure(const Block* block, real* interior) noexcep
             for i in range(lanes):
                 r1[i], r2[i] = vsqrt(x1[i]), vsqrt(x2[i])
                 cube0, cube1, cube2 = x0[i] * r0[i], x1[i] * r1[i], x2[i] * r2[i]
-                # r^3 = x^(3/2) is no quadratic at the centre. These terms, which are beyond the
-                # order of the rule elsewhere, make it exact there.
+                # r^3 is no quadratic at the centre. The last terms, beyond the order of the rule
+                # elsewhere, make it exact there for r^2 ~ step and, as where cs2 = 0, r ~ step.
                 inner, outer = r1[i] - r0[i], r2[i] - r1[i]
                 r = inner * outer * u_whole[1]
                 u1[i] = (
                     u0[i] + u_half[0] * cube0 + u_half[1] * cube1 + u_half[2] * cube2
-                    - <real>0.03962 * r * (inner + outer)
+                    + (inner + outer) * (
+                        <real>0.06627 * u_whole[1] * (x0[i] + x2[i] - x1[i] - x1[i])
+                        - <real>0.03962 * r
+                    )
                 )
                 u2[i] = (
                     u0[i] + u_whole[0] * cube0 + u_whole[1] * cube1 + u_whole[2] * cube2
