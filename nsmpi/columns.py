@@ -124,9 +124,9 @@ class Columns(NamedColumns):
         while chunk := list(islice(stream, _CHUNK)):
             if first > MAX_ROWS:
                 raise InputError(f"{self.path} has more than the limit of {MAX_ROWS:,} lines")
-            kept = [i for i, line in enumerate(chunk) if _holds_cells(line)]
+            kept = [i for i, line in enumerate(chunk) if line[0].isdigit() or _holds_cells(line)]
             rows = [chunk[i] for i in kept] if len(kept) < len(chunk) else chunk
-            numbers = first + np.array(kept, dtype=np.int64)
+            numbers: Ints = first + np.array(kept, dtype=np.int64)
             first += len(chunk)
             if rows:
                 try:
@@ -229,7 +229,7 @@ def _text_lines(path: Path, content: bytes) -> Iterator[str]:
 
 
 def _holds_cells(line: str) -> bool:
-    return line[0].isdigit() or not (_COMMENT.match(line) or not line.strip(' \t\n,;|"\xa0\x1a'))
+    return not (_COMMENT.match(line) or not line.strip(' \t\n,;|"\xa0\x1a'))
 
 
 def _uncomment(line: str) -> str:

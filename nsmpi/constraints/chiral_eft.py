@@ -74,7 +74,7 @@ class ChiralEft(Constraint):
         require_roles(table, found, _ROLES)
         rows = table.read([found[role.name] for role in _ROLES], missing=True)
         filled = ~np.isnan(rows[:, 1:]).all(axis=1)  # a band may end before its neighbours
-        for row in np.flatnonzero(filled & np.isnan(rows).any(axis=1)):
+        for row in np.flatnonzero(filled & np.isnan(rows).any(axis=1)).tolist():
             raise InputError(f"{table.place(row)}: the density or one edge is missing")
         rows = rows[filled]
         rows = rows[np.argsort(rows[:, 0])]
@@ -113,7 +113,7 @@ class ChiralEft(Constraint):
         n, low, high = self._nodes
         pressure = batch.matter(n=n).pressure
         outside = np.maximum(np.abs(pressure - 0.5 * (low + high)) / (high - low) - 0.5, 0)
-        excess = outside.mean(axis=1)  # NaN if the EOS ends within the band
+        excess: Floats = outside.mean(axis=1)  # NaN if the EOS ends within the band
         if self.edge == "hard":
             return np.where(excess == 0, 0.0, -np.inf)
         return np.fmax(-STEEPNESS * excess, -np.inf)

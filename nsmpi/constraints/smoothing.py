@@ -26,7 +26,9 @@ class Samples:
         """Equal rows become one, so a weighted file and its expanded twin give the same density."""
         # Nested samplers keep far-flung points of no weight, which would only stretch the grid.
         kept = np.flatnonzero(weights > 1e-12 * weights.max())
-        order = kept[np.lexsort(points[kept].T)]
+        # One key with incommensurate factors puts equal rows together, faster than lexsort.
+        key = np.sum([column * math.pi**i for i, column in enumerate(points.T)], axis=0)
+        order = kept[np.argsort(key[kept])]
         points = points[order]
         starts = np.flatnonzero(np.r_[True, (points[1:] != points[:-1]).any(axis=1)])
         sums = np.add.reduceat(weights[order] / weights.max(), starts)

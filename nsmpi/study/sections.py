@@ -113,11 +113,15 @@ class SolverSettings(FileSettings):
         return {"crust": np.array(columns), "notes": text_array("\n".join(table.notes))}
 
     def build(self, model: Model, filters: Filters) -> Solver:
+        crust = None
+        if self.crust:
+            eps, pressure, *n = self.data["crust"]
+            crust = BarotropeTable(eps, pressure, n[0] if n else None, "own")
         return Solver(
             model,
             accuracy=self.accuracy,
             join=self.join,
-            crust=BarotropeTable(*self.data["crust"], surface="own") if self.crust else None,
+            crust=crust,
             filters=filters,
             masses=self.masses,
             extras=self.extras,

@@ -9,10 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nsmpi import evaluate
 from nsmpi.cli import main
 from nsmpi.errors import InputError
 from nsmpi.models import build_model
+from nsmpi.runfile import RunFile
 from nsmpi.study import Priors, Study, load_study, parse_study, preset_names, preset_text
+from support import launching
 from support.mock_samples import MERGER_HEADER, like_gw170817, merger_samples, pulsar_samples
 
 ROOT = Path(__file__).parents[2]
@@ -293,3 +296,24 @@ def test_a_faulty_python_likelihood_is_named(tmp_path, body, message):
     with pytest.raises(InputError, match=message):
         target = parse_study(one("type='python', file='own.py'"), folder=tmp_path).target("s")
         target(unit_draws(target, 40))
+
+
+@pytest.mark.slow
+def test_a_python_likelihood_on_two_ranks(tmp_path):
+    study, output = ROOT / "examples" / "own_likelihood.toml", tmp_path / "run.h5"
+    launching.own().run(2, "run", study, "-o", output, "--steps", 200, "--burn-in", 500)
+    with RunFile(output) as run:
+        theta = np.stack([run.read("redshift", name).ravel() for name in run.study.priors], axis=1)
+        stored = run.read("redshift", "lnL_surface_redshift").ravel()
+    redshift = (1 - 2 * 1.6 * 1.476625 / evaluate(theta, masses=[1.6])["R_1.6"]) ** -0.5 - 1
+    np.testing.assert_allclose(stored, -0.5 * ((redshift - 0.29) / 0.02) ** 2, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_rare_nan_stops_every_rank_and_shows_the_parameters(tmp_path):
+    body = "numpy.where(batch['K0'] < 220.02, numpy.nan, 0)"
+    (tmp_path / "own.py").write_text(f"import numpy\ndef log_likelihood(batch): return {body}")
+    (tmp_path / "study.toml").write_text(one("type='python', file='own.py'"))
+    words = ("run", tmp_path / "study.toml", "-o", tmp_path / "run.h5")
+    result = launching.own().run(2, *words, status=2)
+    assert result.stderr.count("returned NaN at K0=220.0") == 1
