@@ -274,6 +274,14 @@ cdef class Solutions:
                     out[2, i, k], out[3, i, k] = matter.cs2, matter.n
         return result
 
+    def steps(self, Py_ssize_t row):
+        """eps, pressure, cs2 and enthalpy at the points on which a row's stars were solved."""
+        cdef const Barotrope* barotrope = &self.records[row].barotrope
+        result = np.empty((barotrope.count, 4))
+        cdef double[:, ::1] out = result
+        memcpy(&out[0, 0], barotrope.points, barotrope.count * sizeof(Point))
+        return result
+
     def central_eps(self, const int64_t[::1] rows, const double[:, :] log_P_c):
         result = np.full((log_P_c.shape[0], log_P_c.shape[1]), NAN)
         cdef double[:, ::1] out = result
@@ -293,7 +301,7 @@ cdef class Solutions:
         cdef int[:, ::1] branch = numbers
         cdef CurveScratch* scratch = <CurveScratch*>allocate(sizeof(CurveScratch))
         cdef int branches, most = 0
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, k
         with nogil:
             for i in range(rows.shape[0]):
                 branches = trace_curve(
@@ -304,7 +312,8 @@ cdef class Solutions:
                 )
                 most = max(most, branches)
                 if branches == 0:
-                    out[:, i, :] = NAN
+                    for k in range(points):
+                        out[0, i, k] = out[1, i, k] = out[2, i, k] = out[3, i, k] = NAN
         free(scratch)
         if 2 * most > points:
             raise ValueError(f"{points} points cannot trace {most} stable branches")
