@@ -112,7 +112,7 @@ def _over_mass(ax: Axes, run: Run, scenario: str, name: str) -> Numbers:
         fill = ax.fill_betweenx if name == "R" else ax.fill_between
         look = {"facecolor": "none", "edgecolor": style["color"], "hatch": "/////", "lw": 0.5}
         band = bands[later]
-        fill(band.x, band.q05, band.q95, where=shown, label="Disconnected branch, 90%", **look)
+        fill(band.x, band.q05, band.q95, where=shown, label="Later branch", **look)
     return {name: bands[name], later: bands[later]}
 
 

@@ -131,7 +131,8 @@ def _map(ax: Axes, maps: HeatMaps, name: Mapped, values: Floats, label: str, log
         last = np.flatnonzero(weight >= 1e-3 * weight.max())[-1]
         lowest = edges[np.flatnonzero(values[: last + 1].any(axis=0))[0]]
         ax.set_xlim(0, eps[last + 1])
-        ax.set_ylim(bottom=0 if name == "cs2" else min(lowest, -0.1))
+        # A margin, so that the frame hides no row: a density jump lies along cs2 = 0.
+        ax.set_ylim((0 if name == "cs2" else min(lowest, -0.1)) - 0.02, edges[-1] + 0.02)
     mark_limits(ax, name, "black" if log else "white")
     return {"draws": maps.draws, "eps_edges": eps, "edges": edges, "values": values}
 
@@ -145,5 +146,7 @@ def _image(ax: Axes, values: Floats, span: Any, label: str, top: float, log: boo
     shown = np.where(values >= floor, values, np.nan) if log else values
     style: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "none"}
     image = ax.imshow(shown.T, cmap=COLOUR_MAP, norm=norm, extent=span, **style)
+    if not log:
+        ax.set_facecolor(image.cmap(0.0))
     extend: Any = "max" if values.max() > top else "neither"
     ax.figure.colorbar(image, ax=ax, label=label, pad=0.02, extend=extend).minorticks_off()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from nsmpi_analysis.figures.style import axis_label, line_style, mark_empty, plain
+from nsmpi_analysis.figures.style import axis_label, has_glyphs, line_style, mark_empty, plain
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.prior import filtered_prior
 from nsmpi_analysis.run import Run
@@ -14,19 +14,22 @@ from nsmpi_analysis.run import Run
 Numbers = dict[str, Any]
 
 
+def scenario_label(run: Run, scenario: str) -> str:
+    """Its label, or its name if the fonts cannot show the label."""
+    label = run.label(scenario)
+    return plain(label if has_glyphs(label) else scenario)
+
+
 def scenario_style(run: Run, scenario: str) -> dict[str, Any]:
     """A scenario has the same colour, dashes and label in every figure."""
-    return {**line_style(run.scenarios.index(scenario)), "label": plain(run.label(scenario))}
+    return {**line_style(run.scenarios.index(scenario)), "label": scenario_label(run, scenario)}
 
 
 def posterior(ax: Axes, run: Run, name: str, scenarios: Sequence[str] | None = None) -> Numbers:
     """The posterior density in each scenario; for a free parameter, its prior too."""
     ax.set(xlabel=axis_label(name), ylabel="Probability density")
-    if name in run.parameters and name not in run.free_parameters:
-        value = float(run.draws(run.scenarios[0], name, slice(1))[0, 0])
-        mark_empty(ax, f"fixed at {value:g}")
-        return {"fixed": value}
     numbers: Numbers = {"scenarios": {}}
+    single = {}
     for scenario in scenarios or run.scenarios:
         found = marginal(run, scenario, name)
         numbers["scenarios"][scenario] = {"edges": found.edges, "density": found.density}
@@ -34,9 +37,14 @@ def posterior(ax: Axes, run: Run, name: str, scenarios: Sequence[str] | None = N
             centres = (found.edges[1:] + found.edges[:-1]) / 2
             x = np.r_[found.edges[0], centres, found.edges[-1]]
             ax.plot(x, np.pad(found.density, 1, "edge"), **scenario_style(run, scenario))
+        elif found.statistics["defined"]:
+            single[scenario] = numbers["scenarios"][scenario]["value"] = found.statistics["q50"]
     if not ax.lines:
-        mark_empty(ax)
+        values = ", ".join(dict.fromkeys(f"{value:g}" for value in single.values()))
+        mark_empty(ax, f"always {values}" if values else "in no draw")
         return numbers
+    for scenario, value in single.items():
+        ax.axvline(value, **scenario_style(run, scenario))
     if name in run.free_parameters:
         prior, (low, high) = run.study.priors[name], ax.dataLim.intervalx
         ends = np.where(np.isfinite(prior.bounds), prior.bounds, prior.quantile([1e-3, 1 - 1e-3]))
@@ -48,7 +56,7 @@ def posterior(ax: Axes, run: Run, name: str, scenarios: Sequence[str] | None = N
     ax.margins(x=0, y=0.12)
     ax.set_ylim(bottom=0)
     ax.ticklabel_format(axis="y", scilimits=(-2, 3), useMathText=True)
-    ax.locator_params(nbins=5)
+    ax.locator_params(axis="y", nbins=5)
     return numbers
 
 

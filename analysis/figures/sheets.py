@@ -7,8 +7,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from nsmpi_analysis.figures import bands, chains, maps
-from nsmpi_analysis.figures.marginals import Numbers
-from nsmpi_analysis.figures.style import COLUMN, PAGE, new_figure, plain
+from nsmpi_analysis.figures.marginals import Numbers, scenario_label
+from nsmpi_analysis.figures.style import COLUMN, PAGE, new_figure
 from nsmpi_analysis.run import Run
 
 Sheet = tuple[Figure, Numbers]
@@ -48,7 +48,7 @@ def heat_maps(run: Run, scenario: str, per_column: bool) -> Sheet:
     draw = partial(maps.heat_map, run=run, scenario=scenario, per_column=per_column)
     names = ("cs2", "trace_anomaly")
     figure, numbers = panels({x: partial(draw, name=x) for x in names}, 1, 2.4, legend=False)
-    figure.axes[0].set_title(plain(run.label(scenario)))
+    figure.axes[0].set_title(scenario_label(run, scenario))
     text = "white" if per_column else "black"
     figure.axes[2].legend(loc="upper right", labelcolor=text)  # axes[1] is a colour bar
     return figure, numbers
@@ -69,7 +69,7 @@ def peak_against_centre(run: Run, scenario: str) -> Sheet:
     numbers = maps.joint(ax, run, scenario, "eps_bar", "eps_at_cs2_max")
     ax.autoscale(False)
     ax.plot([0, 1e5], [0, 1e5], color="black", linestyle="--", linewidth=0.8, label="Equal")
-    ax.set_title(plain(run.label(scenario)))
+    ax.set_title(scenario_label(run, scenario))
     ax.legend(loc="lower right")
     return figure, numbers
 
@@ -80,11 +80,19 @@ def each_scenario(run: Run, plot: Panel, columns: int = 2, height: float = 2.7) 
     figure, numbers = panels(drawers, columns, height, legend=False, shared_y_label=True)
     xs = [x for ax in figure.axes for x in ax.get_xlim()]
     ys = [y for ax in figure.axes for y in ax.get_ylim()]
+    rows = 0
     for ax in figure.axes:
-        handles, labels = ax.get_legend_handles_labels()
-        ax.set(title=labels[0], xlim=(min(xs), max(xs)), ylim=(min(ys), max(ys)))
-        if labels[1:]:
-            ax.legend(handles[1:], labels[1:], loc="upper left", fontsize=7, labelspacing=0.2)
+        (_, *handles), (title, *labels) = ax.get_legend_handles_labels()
+        ax.set(title=title, xlim=(min(xs), max(xs)), ylim=(min(ys), max(ys)))
+        if labels:
+            across = max(48 // (max(map(len, labels)) + 6), 1)
+            rows = max(rows, -(-len(labels) // across))
+            ax.legend(
+                handles, labels, loc="upper center", ncols=across, fontsize=7, labelspacing=0.2
+            )
+    for ax in figure.axes:  # head room for the legends
+        to_data = (ax.transScale + ax.transLimits).inverted()
+        ax.set_ylim(top=to_data.transform((0, 1 + 0.07 * rows))[1])
     return figure, numbers
 
 
@@ -130,7 +138,7 @@ def mixing(run: Run, scenario: str, names: Sequence[str]) -> Sheet:
         left.locator_params(axis="y", nbins=3)
     for ax in axes[:-1].flat:
         ax.xaxis.set_visible(False)
-    axes[0, 0].set_title(plain(run.label(scenario)).replace("\n", " "), loc="left")
+    axes[0, 0].set_title(scenario_label(run, scenario).replace("\n", " "), loc="left")
     return figure, numbers
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
 
 from nsmpi.quantities import describe
 
@@ -18,6 +19,7 @@ COLUMN, PAGE = 3.4, 7.0
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
 DASHES = ("-", (0, (4, 1.2)), (0, (5, 1, 1, 1)), (0, (1.2, 1)))
 GREY = "#6e6e6e"
+FONTS = ["STIXGeneral", "DejaVu Sans"]  # both ship with Matplotlib; the first matches Times
 COLOUR_MAP = "viridis"
 
 UNITS = {
@@ -48,7 +50,7 @@ LIMITS = {
 }
 
 SETTINGS: dict[Any, Any] = {
-    "font.family": "STIXGeneral",  # ships with Matplotlib, and matches Times
+    "font.family": FONTS,
     "mathtext.fontset": "stix",
     "font.size": 9,
     "axes.titlesize": 9,
@@ -106,6 +108,11 @@ def plain(text: str) -> str:
     return f" {wrapped}" if wrapped.startswith("_") else wrapped
 
 
+def has_glyphs(text: str) -> bool:
+    fonts = [get_font(findfont(name)) for name in FONTS]
+    return all(any(font.get_char_index(ord(x)) for font in fonts) for x in "".join(text.split()))
+
+
 def axis_label(name: str) -> str:
     """The symbol and unit of a parameter or quantity."""
     quantity = describe(name)
@@ -121,5 +128,5 @@ def mark_limits(ax: Axes, name: str, colour: str = "black") -> None:
 
 def mark_empty(ax: Axes, text: str = "in no draw") -> None:
     """Say why a panel is blank."""
-    ax.text(0.5, 0.5, text, ha="center", color=GREY, transform=ax.transAxes)
+    ax.text(0.5, 0.5, text, ha="center", color=GREY, transform=ax.transAxes, clip_on=True)
     ax.set(xticks=[], yticks=[])

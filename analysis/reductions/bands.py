@@ -6,7 +6,7 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.batch import Batch, Curves
-from nsmpi_analysis.reductions.batches import in_batches
+from nsmpi_analysis.reductions.batches import densest_centre, in_batches
 from nsmpi_analysis.reductions.marginal import QUANTILES
 from nsmpi_analysis.run import Run, reduction
 
@@ -41,13 +41,13 @@ def band(x: Floats, values: Floats) -> Band:
 
 @reduction
 def matter_bands(run: Run, scenario: str, size: int = BAND_DRAWS) -> dict[str, Band]:
-    """Each EOS counts up to the centre of its heaviest star.
+    """Each EOS counts up to the centre of its densest stable star.
 
     "pressure", "cs2" and "trace_anomaly" are over energy density. "pressure_n" is over baryon
     density, as are "symmetry_energy" and "proton_fraction" if the model has nuclear matter.
     """
     solver, theta = run.study.solver, run.subsample(scenario, size)
-    ends = in_batches(solver, theta, lambda batch: batch.table(["eps_c_TOV", "n_c_TOV"]))
+    ends = in_batches(solver, theta, _densest_matter)
     eps, n = _grid(LOWEST_EPS, ends[:, 0]), _grid(LOWEST_N, ends[:, 1])
 
     def profiles(batch: Batch) -> Floats:
@@ -130,6 +130,13 @@ def on_later_branch(curves: Curves, values: Floats, mass: Floats) -> Floats:
             found = np.interp(mass, curves.mass[row, part], values[row, part], np.nan, np.nan)
             result[row] = np.where(np.isnan(found), result[row], found)
     return result
+
+
+def _densest_matter(batch: Batch) -> Floats:
+    """(EOS, 2): eps and n at the centre of the densest stable star."""
+    eps = densest_centre(batch)
+    beyond = batch.matter(eps=eps[:, None]).n[:, 0]
+    return np.column_stack([eps, np.fmax(batch["n_c_TOV"], beyond)])
 
 
 def _grid(lowest: float, ends: Floats) -> Floats:

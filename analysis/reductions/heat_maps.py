@@ -6,7 +6,7 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.batch import Batch
-from nsmpi_analysis.reductions.batches import BATCH
+from nsmpi_analysis.reductions.batches import BATCH, densest_centre, in_batches
 from nsmpi_analysis.run import Run, reduction
 
 EPS_BINS, CS2_BINS, ANOMALY_BINS = 160, 100, 200
@@ -39,7 +39,7 @@ class HeatMaps:
 
 @reduction
 def heat_maps(run: Run, scenario: str) -> HeatMaps:
-    """Every stored draw, repeats too, adds 1 to each eps bin up to its heaviest star's centre."""
+    """Every stored draw, repeats too, adds 1 to each eps bin up to its densest star's centre."""
     pieces = (piece(run, scenario, draws) for draws in run.slabs(scenario, PIECE))
     return sum(pieces, empty_maps(run, scenario))
 
@@ -67,7 +67,10 @@ def empty_maps(run: Run, scenario: str) -> HeatMaps:
         slabs = (run.draws(scenario, name, draws) for draws in run.slabs(scenario))
         return max(float(np.fmax.reduce(x, axis=None, initial=least)) for x in slabs)
 
-    width = 2.5 * np.ceil(highest("eps_c_TOV", 1.0) / EPS_BINS / 2.5)
+    # The file does not store the centre of a twin that is denser than the heaviest star.
+    centres = in_batches(run.study.solver, run.subsample(scenario, BATCH), densest_centre)
+    densest = highest("eps_c_TOV", np.fmax.reduce(centres, initial=1.0))
+    width = 2.5 * np.ceil(densest / EPS_BINS / 2.5)
     cs2 = highest("cs2_max", 1.0)
     edges = {
         "cs2": np.linspace(0, cs2, CS2_BINS + 1),
@@ -87,7 +90,7 @@ def _accumulate(run: Run, scenario: str, theta: Floats, mass: float | None) -> H
         batch = run.study.solver.solve(theta[first[start : start + BATCH]])
         times = repeats[start : start + BATCH]
         if mass is None:
-            weights = (eps <= batch["eps_c_TOV"][:, None]).astype(float)
+            weights = (eps <= densest_centre(batch)[:, None]).astype(float)
             draws = times.sum()
         else:
             weights = _volume_shares(batch, mass, empty.eps_edges)

@@ -14,7 +14,7 @@ from scipy.special import logsumexp, ndtr, ndtri
 
 from nsmpi.arrays import Floats
 from nsmpi.batch import Batch
-from nsmpi_analysis.reductions.batches import in_batches
+from nsmpi_analysis.reductions.batches import affordable, in_batches
 from nsmpi_analysis.reductions.marginal import QUANTILES, marginal
 from nsmpi_analysis.run import Run, reduction
 
@@ -51,7 +51,8 @@ def leave_one_out(run: Run, scenario: str, size: int = POOL_DRAWS) -> dict[str, 
         return table
 
     posterior = run.subsample(scenario, size)
-    extra, ln_extra = wider_draws(priors.to_unit(posterior), size, run.study.sampler.seed)
+    fresh = affordable(run, size)
+    extra, ln_extra = wider_draws(priors.to_unit(posterior), fresh, run.study.sampler.seed)
     table = in_batches(run.study.solver, np.vstack([posterior, priors.transform(extra)]), solved)
     ln_l, values = table[:, : len(constraints)], table[:, len(constraints) :]
     ln_pool = np.logaddexp(np.log(len(posterior)) + ln_l.sum(axis=1) - ln_z, ln_extra)

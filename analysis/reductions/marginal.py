@@ -22,7 +22,10 @@ FINE_BINS = 120
 
 @dataclass(frozen=True)
 class Marginal:
-    """Over the draws in which the quantity exists; statistics["defined"] is their share."""
+    """Over the draws in which the quantity exists; statistics["defined"] is their share.
+
+    The histogram is empty if there are no such draws, or if they all have one value.
+    """
 
     statistics: dict[str, float]
     edges: Floats
@@ -91,7 +94,8 @@ def marginal(run: Run, scenario: str, name: str) -> Marginal:
         series["sd"].add(defined * (offset**2 - variance), count)
         for key, guess in guesses.items():
             series[key].add(defined * ((values <= guess) - below[key]), count)
-        counts += np.histogram(values[defined], FINE_BINS, span)[0]
+        if span:
+            counts += np.histogram(values[defined], FINE_BINS, span)[0]
         if block > 1:
             at_most += np.sort(values[defined]).searchsorted(ordered, "right")
 
@@ -116,8 +120,11 @@ def marginal(run: Run, scenario: str, name: str) -> Marginal:
         "r_hat": convergence.r_hat(sample),
         "defined": share,
     }
+    if span is None:
+        return Marginal(statistics, np.empty(0), np.empty(0))
     # Wider bins for fewer independent draws, so that noise does not pass for structure.
-    wanted = np.nan_to_num(ess["score"]) ** (1 / 3)
+    independent = np.nan_to_num(ess["score"])
+    wanted = max(independent ** (1 / 3), min(independent**0.5 / 2, 24))
     bins = max((x for x in (12, 15, 20, 24, 30, 40, 60) if x <= wanted), default=10)
     edges = np.linspace(*span, bins + 1)
     return Marginal(statistics, edges, counts.reshape(bins, -1).sum(1) / count / np.diff(edges))
@@ -132,14 +139,13 @@ def _quantile(ordered: Floats, p: float) -> float:
     return float(low + (place - int(place)) * (high - low))
 
 
-def _plot_range(ordered: Floats) -> tuple[float, float]:
-    """All the values but for far outliers, and of finite width even if they are all the same."""
-    low, high = _quantile(ordered, 0.001), _quantile(ordered, 0.999)
-    margin = 0.1 * (high - low)
-    if margin <= 1e-10 * abs(low):
-        margin = 0.01 * abs(low) or 0.01
-        return low - margin, high + margin
-    return max(low - margin, float(ordered[0])), min(high + margin, float(ordered[-1]))
+def _plot_range(ordered: Floats) -> tuple[float, float] | None:
+    """All the values but for far outliers; None if they differ by rounding at most."""
+    for tail in (0.001, 0.0):
+        low, high = _quantile(ordered, tail), _quantile(ordered, 1 - tail)
+        if (margin := 0.1 * (high - low)) > 1e-12 * abs(low):
+            return max(low - margin, float(ordered[0])), min(high + margin, float(ordered[-1]))
+    return None
 
 
 def _block_means(values: Floats, block: int) -> Floats:

@@ -140,7 +140,7 @@ def _stars(test: "_Tests") -> Claims:
     quarks = test.within(NICER, 0, 0.05, _quark_weight, "eps_c_1.4", "eps_bar", "Gamma")
     yield (
         "A 1.4 M☉ star has essentially no quark matter",
-        "median quark weight at its centre",
+        "median central quark weight",
         quarks,
     )
     early = test.within(NICER, 0.5, 1, _share_below, "eps_c_2.0", "eps_bar")
@@ -232,9 +232,7 @@ class _Tests:
         run, solver = self.run, self.run.study.solver
         if name in run.columns(scenario):
             return run.thinned(scenario, name, CLAIM_DRAWS).ravel()
-        if not name.startswith("cs2 at "):  # a star of a mass that the study does not list
-            return in_batches(solver, run.subsample(scenario, CLAIM_DRAWS), lambda x: x[name])
-        eps = np.array([float(name.split()[-1])])
+        eps = np.array([float(name.removeprefix("cs2 at "))])
         return in_batches(
             solver,
             run.subsample(scenario, MATTER_DRAWS),

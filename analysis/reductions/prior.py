@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from nsmpi.arrays import Floats
 from nsmpi.quantities import STATUSES
-from nsmpi_analysis.reductions.batches import in_batches
+from nsmpi_analysis.reductions.batches import affordable, in_batches
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.run import Run, reduction
 
@@ -53,7 +53,7 @@ class Evidence:
 
 @reduction
 def filtered_prior(run: Run) -> FilteredPrior:
-    priors, size = run.study.priors, PRIOR_DRAWS
+    priors, size = run.study.priors, affordable(run, PRIOR_DRAWS)
     unit = np.random.default_rng(run.study.sampler.seed).random((size, len(priors.free)))
     theta = priors.transform(unit)
     status = in_batches(run.study.solver, theta, lambda batch: batch.status)

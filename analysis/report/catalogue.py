@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from nsmpi.errors import InputError
-from nsmpi.quantities import at_mass
 from nsmpi_analysis.figures import bands, sheets
 from nsmpi_analysis.figures.marginals import posterior, prior_filters_data
 from nsmpi_analysis.figures.sheets import Sheet
@@ -44,18 +43,12 @@ def draw(run: Run, name: str) -> Sheet:
         return entries[name].make()
 
 
-def featured_masses(run: Run) -> list[float]:
-    """The paper's two masses, or the study's lightest and heaviest if it lacks them."""
-    masses = sorted(run.study.solver.masses)
-    return [1.4, 2.0] if {1.4, 2.0} <= set(masses) else sorted({*masses[:1], *masses[-1:]})
-
-
 def _paper_figures(run: Run) -> Iterator[Entry]:
     def posteriors(name: str, caption: str, names: list[str], columns: int) -> Entry:
         make = partial(sheets.distributions, run, posterior, names, columns)
         return Entry(name, "paper", caption, make)
 
-    model, masses, label = run.study.solver.model.name, featured_masses(run), run.label(run.focus)
+    model, label = run.study.solver.model.name, run.label(run.focus)
     rest = [name for name in run.parameters if name not in HADRONIC]
     if set(HADRONIC) <= set(run.parameters):
         yield posteriors("fig1", "The hadronic parameters.", list(HADRONIC), 2)
@@ -68,11 +61,11 @@ def _paper_figures(run: Run) -> Iterator[Entry]:
         columns = 2 if len(run.parameters) < 9 else 4
         yield posteriors("fig1", "The model's parameters.", list(run.parameters), columns)
 
-    radii = [*(at_mass("R", mass) for mass in masses), "M_TOV"]
+    radii = ["R_1.4", "R_2.0", "M_TOV"]
     yield posteriors("fig4", "Radii, and the maximum mass.", radii, 1)
     caption = (
         f"Sound speed and trace anomaly for {label}. Every stored draw, repeats too, adds one "
-        "count to each energy-density bin up to the centre of its heaviest star."
+        "count to each energy-density bin up to the centre of its densest stable star."
     )
     yield Entry("fig5", "paper", caption, partial(sheets.heat_maps, run, run.focus, False))
     caption = "The same counts, with each energy-density column scaled to a maximum of 1."
@@ -80,10 +73,9 @@ def _paper_figures(run: Run) -> Iterator[Entry]:
     if model == "crossover":
         caption = f"Where the sound speed peaks, against the crossover's centre, for {label}."
         yield Entry("fig7", "paper", caption, partial(sheets.peak_against_centre, run, run.focus))
-    central = ["cs2_max", *(at_mass("cs2_c", mass) for mass in masses)]
-    central += ["eps_at_cs2_max", *(at_mass("eps_c", mass) for mass in masses)]
+    central = ["cs2_max", "cs2_c_1.4", "cs2_c_2.0", "eps_at_cs2_max", "eps_c_1.4", "eps_c_2.0"]
     caption = "Sound speed and energy density: at the sound speed's peak, and in stars' centres."
-    yield posteriors("fig8", caption, central, len(masses) + 1)
+    yield posteriors("fig8", caption, central, 3)
 
     shown = {*run.parameters, *radii, *central}
     others = [name for name in quantity_names(run, run.focus) if name not in shown]
@@ -101,11 +93,11 @@ def _eos_figures(run: Run) -> Iterator[Entry]:
     yield entry("mass_radius", caption, sheets.each_scenario, bands.mass_radius)
     caption = "The stable branches of 64 draws. An unstable stretch is a gap."
     yield entry("curves", caption, sheets.each_scenario, bands.mass_radius_curves, 4, 2.2)
-    yield entry("tidal", f"Tidal deformability. {stars}", sheets.each_scenario, bands.tidal, 4, 2.2)
+    yield entry("tidal", f"Tidal deformability. {stars}", sheets.each_scenario, bands.tidal, 2, 2.2)
 
     matter = (
         f"{levels} for {run.label(run.focus)}; for other scenarios, the 90% band's edges. Each EOS "
-        "counts up to the centre of its heaviest star; a band ends where under 5% are left."
+        "counts up to the centre of its densest stable star; a band ends when under 5% are left."
     )
     names = ("pressure", "pressure_n", "cs2", "trace_anomaly")
     yield entry("matter", f"The EOS. {matter}", sheets.matter, run.focus, names)
@@ -124,9 +116,7 @@ def _eos_figures(run: Run) -> Iterator[Entry]:
         f"Sound speed and trace anomaly at a random point inside a star, for {run.label(run.focus)}"
         f": weighted by 4πr² dr in the least dense such star, from up to {VOLUME_DRAWS:,} draws."
     )
-    yield entry(
-        "volume_maps", caption, sheets.volume_maps, run.focus, featured_masses(run) or [1.4]
-    )
+    yield entry("volume_maps", caption, sheets.volume_maps, run.focus, (1.4, 2.0))
 
 
 def _parameter_figures(run: Run) -> Iterator[Entry]:
@@ -134,8 +124,8 @@ def _parameter_figures(run: Run) -> Iterator[Entry]:
     caption = "Each free parameter's prior, filtered prior and posteriors."
     make = partial(sheets.distributions, run, prior_filters_data, free, 4)
     yield Entry("prior_filters_data", "stages", caption, make)
-    stars = [at_mass(x, mass) for x in ("R", "Lambda") for mass in featured_masses(run)]
-    make = partial(sheets.corner, run, [*stars, "M_TOV", "cs2_max"], run.scenarios)
+    stars = ["R_1.4", "R_2.0", "Lambda_1.4", "Lambda_2.0", "M_TOV", "cs2_max"]
+    make = partial(sheets.corner, run, stars, run.scenarios)
     yield Entry("star_corner", "corner", "68% and 95% regions of the stars' properties.", make)
     for scenario in run.scenarios:
         label = run.label(scenario)

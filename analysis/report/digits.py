@@ -9,7 +9,7 @@ def rounded(value: float | None, error: float | None = None) -> str:
     """To the error's second digit if it starts with 1, else its first; else to four digits."""
     if value is None or not math.isfinite(value):
         return MISSING
-    if not error or not math.isfinite(error):
+    if not error or not 1e-12 * abs(value) < error < math.inf:  # any less is rounding
         return f"{value:.4g}"
     places = -math.floor(math.log10(error / 2))
     if places > 7:
@@ -18,7 +18,7 @@ def rounded(value: float | None, error: float | None = None) -> str:
 
 
 def with_error(value: float | None, error: float | None, sign: str = "±") -> str:
-    if MISSING in (rounded(value), rounded(error)):
+    if value is None or error is None or not 1e-12 * abs(value) < error < math.inf:
         return rounded(value)
     return f"{rounded(value, error)} {sign} {rounded(error, error)}"
 
@@ -29,6 +29,8 @@ def interval(statistics: dict[str, float | None]) -> tuple[str, str, str]:
     if low is None or median is None or high is None:
         return MISSING, "", ""
     scale = (high - low) / 10
+    if scale <= 1e-12 * abs(median):
+        return rounded(median), "", ""
     up, down = rounded(high - median, scale), rounded(median - low, scale)
     return rounded(median, scale), f"+{up}", f"-{down}"
 

@@ -1,20 +1,17 @@
 """The main results and the verdict, as the report command prints them."""
 
 from nsmpi.convergence import ESS_LIMIT, R_HAT_LIMIT
-from nsmpi.quantities import at_mass, describe
+from nsmpi.quantities import describe
 from nsmpi.text_table import aligned
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.summary import summary
-from nsmpi_analysis.report.catalogue import featured_masses
 from nsmpi_analysis.report.digits import interval, rounded, with_error
 from nsmpi_analysis.run import Run
 
 
 def headline_quantities(run: Run) -> list[str]:
-    masses = featured_masses(run)
-    names = [at_mass("R", mass) for mass in masses]
-    names += ["M_TOV", *(at_mass("Lambda", mass) for mass in masses[:1]), "cs2_max"]
-    return names + [x for x in ("L", "Ksym", "eps_bar", "Gamma") if x in run.free_parameters]
+    free = [x for x in ("L", "Ksym", "eps_bar", "Gamma") if x in run.free_parameters]
+    return ["R_1.4", "R_2.0", "M_TOV", "Lambda_1.4", "cs2_max", *free]
 
 
 def verdict_line(run: Run) -> str:
