@@ -39,6 +39,10 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
             held.enter_context(lock)
             return plan_start(study, path, args.resume, args.overwrite)
 
+        def interrupt() -> None:
+            if stop.signal:
+                raise _stopped(stop.signal, "as its file was being extended", args, world.size)
+
         start = world.from_root(plan)
         teams = form_teams(start.study, world.rank, world.size)
         is_fresh = not any(progress.step for progress in start.progress.values())
@@ -46,7 +50,7 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
             for team in teams:
                 team.start()
         levels = set(world.gather(kernels.LEVEL))
-        world.from_root(lambda: make_room(start, path, {"command": shlex.join(args.command_line)}))
+        world.from_root(lambda: make_room(start, path, shlex.join(args.command_line), interrupt))
         if world.is_root:
             start = _announce(start, world.size, writer_name, levels)
 
@@ -56,7 +60,8 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
                 for team in teams:
                     team.restore(writer)
             verify_lock = lock.verify if world.is_root else lambda: None
-            loop = SamplingLoop(world, start, teams, writer, Pace(args.checkpoint), verify_lock)
+            pace = Pace(args.checkpoint, -(-start.walkers // world.size))
+            loop = SamplingLoop(world, start, teams, writer, pace, verify_lock)
             display = choose_display(args.progress if world.is_root else "none")
             steps = loop.step, start.study.sampler.burn_in, loop.rule.last_step
             with closing(display(*steps)) as shown:
@@ -64,19 +69,15 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
         if not stopped_by and loop.reached:
             world.from_root(lambda: trim(path))
     if stopped_by:
-        raise Stopped(
-            f"{signal.Signals(stopped_by).name} stopped the run at step {loop.step:,} of "
-            f"{loop.rule.last_step:,}, with nothing lost. To resume it:\n"
-            f"  {_resume_command(args, world.size)}"
-        )
+        where = f"at step {loop.step:,} of {loop.rule.last_step:,}"
+        raise _stopped(stopped_by, where, args, world.size)
     if world.is_root:
         print(describe_run(path))
 
 
 def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
     """Say what is about to happen, and add this job's vector levels to the run's record."""
-    study, settings = start.study, start.study.sampler
-    walkers = sum(shape.chains for shape in start.shapes.values())
+    study, settings, walkers = start.study, start.study.sampler, start.walkers
     say(
         f"{study.name}: {walkers:,} walkers of {settings.burn_in:,} + {settings.steps:,} steps on "
         f"{ranks:,} rank{'s' * (ranks > 1)} ({', '.join(sorted(levels))}; {writer} writer)"
@@ -100,7 +101,10 @@ def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
     return dataclasses.replace(start, clock=clock)
 
 
-def _resume_command(args: Namespace, ranks: int) -> str:
+def _stopped(number: int, where: str, args: Namespace, ranks: int) -> Stopped:
     words = [word for word in args.command_line if word not in ("--overwrite", "--resume")]
     launcher = ["mpiexec", "-n", str(ranks)] if ranks > 1 else []
-    return shlex.join([*launcher, *words, "--resume"])
+    return Stopped(
+        f"{signal.Signals(number).name} stopped the run {where}, with nothing lost. To resume it:\n"
+        f"  {shlex.join([*launcher, *words, '--resume'])}"
+    )

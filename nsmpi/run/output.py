@@ -1,13 +1,13 @@
 """Rank 0's work on the output: deciding how a run starts, and making room for it."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from nsmpi.errors import InputError
 from nsmpi.runfile import RunFile
-from nsmpi.runfile.creation import create_run, resize_run
+from nsmpi.runfile.creation import create_run, require_room, resize_run
 from nsmpi.runfile.layout import Clock, Progress, Shape
 from nsmpi.sampler import STATE_VERSION, Walker
 from nsmpi.study import Study
@@ -23,6 +23,10 @@ class Start:
     clock: Clock
     is_new: bool = True
     is_extended: bool = False
+
+    @property
+    def walkers(self) -> int:
+        return sum(shape.chains for shape in self.shapes.values())
 
 
 def full_shapes(study: Study) -> dict[str, Shape]:
@@ -40,7 +44,9 @@ def plan_start(study: Study, path: Path, resume: bool, overwrite: bool) -> Start
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is a folder or a device, and not a file")
     if overwrite or not path.exists():
-        return Start(study, full_shapes(study), dict.fromkeys(study.scenarios, Progress()), Clock())
+        shapes = full_shapes(study)
+        require_room(path, study, shapes)
+        return Start(study, shapes, dict.fromkeys(study.scenarios, Progress()), Clock())
     if not resume:
         raise InputError(
             f"{path} exists: add --resume to continue it, or --overwrite to replace it"
@@ -78,11 +84,13 @@ def _check_resumable(run: RunFile, study: Study) -> None:
         )
 
 
-def make_room(start: Start, path: Path, provenance: dict[str, Any]) -> None:
+def make_room(start: Start, path: Path, command: str, interrupt: Callable[[], None]) -> None:
     if start.is_new:
-        create_run(path, start.study, start.shapes, provenance | {"state_version": STATE_VERSION})
+        create_run(
+            path, start.study, start.shapes, {"command": command, "state_version": STATE_VERSION}
+        )
     elif start.is_extended:
-        resize_run(path, start.study, start.shapes, start.progress)
+        resize_run(path, start.study, start.shapes, start.progress, interrupt)
 
 
 def trim(path: Path) -> None:

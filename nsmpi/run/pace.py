@@ -5,6 +5,7 @@ import time
 from nsmpi.sampler import STRIDE
 
 BLOCK_SECONDS = 0.5  # A stop request waits this long. Open MPI kills about 1 s after SIGTERM.
+WALKER_SECONDS = 0.004  # least for each walker of a rank: ten times what taking it up costs
 FIRST_BLOCK = 4  # steps; a user's likelihood may be a thousand times slower than ours
 CHECKPOINT_SECONDS = (2.0, 30.0)  # least and most
 CHECKPOINT_SHARE = 0.01  # of the wall time, where the limits above allow
@@ -14,9 +15,10 @@ BUFFER_BYTES = 32 << 20  # of unsaved draws on a rank
 class Pace:
     """Every rank feeds this the same agreed times, so all choose the same blocks."""
 
-    def __init__(self, checkpoint_seconds: float | None) -> None:
+    def __init__(self, checkpoint_seconds: float | None, walkers_a_rank: int) -> None:
         self._fixed_interval = checkpoint_seconds
-        self._block_seconds = min(BLOCK_SECONDS, checkpoint_seconds or BLOCK_SECONDS)
+        wanted = min(BLOCK_SECONDS, checkpoint_seconds or BLOCK_SECONDS)
+        self._block_seconds = max(wanted, WALKER_SECONDS * walkers_a_rank)
         self._block = FIRST_BLOCK
         self.note_checkpoint(0.0)
 

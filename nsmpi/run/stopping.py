@@ -41,9 +41,8 @@ class StoppingRule:
 
         defined = chains[np.isfinite(chains)]
         if is_free_parameter:
-            halves = np.array_split(chains, 2, axis=1)
-            if any((np.ptp(half, axis=1) == 0).any() for half in halves):
-                return False  # R-hat can miss one stuck chain among many.
+            if convergence.stuck_chains(chains).any():
+                return False
         elif defined.size < chains.size / 2 or np.ptp(defined) == 0:
             return True
         least_ess = self.settings.target_ess or convergence.ESS_LIMIT

@@ -5,7 +5,7 @@ import json
 import os
 import platform
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from nsmpi.study import Study
 
 PIECE = 1 << 20  # values held in memory at a time
+STRUCTURE_BYTES = 8192  # ample for what HDF5 keeps about a dataset
 PACKAGES = ("nsmpi", "numpy", "scipy", "h5py", "mpi4py")
 
 
@@ -36,12 +37,20 @@ def create_run(
 
 
 def resize_run(
-    path: Path, study: "Study", shapes: Mapping[str, Shape], progress: Mapping[str, Progress]
+    path: Path,
+    study: "Study",
+    shapes: Mapping[str, Shape],
+    progress: Mapping[str, Progress],
+    interrupt: Callable[[], None] = lambda: None,
 ) -> None:
-    """Replace a run file by a copy with room for another number of draws."""
+    """Replace a run file by a copy with room for another number of draws.
+
+    `interrupt` is called often, and may raise to abandon the copy.
+    """
     with RunFile(path) as old:
         metadata = old.metadata | _settings(study)
         with _new_file(path, study, shapes, metadata) as new:
+            shutil.copymode(path, new.filename)
             for name in (layout.COMMITS, layout.CLOCK):
                 new[name][...] = old.hdf5[name][...]
             slot = old.commits % layout.SLOTS
@@ -56,6 +65,7 @@ def resize_run(
                     source, copy = old.hdf5[name], new[name]
                     for chain in range(shape.chains):
                         for piece in _pieces(draws):
+                            interrupt()
                             copy[chain, piece] = source[chain, piece]
 
 
@@ -106,27 +116,38 @@ def _metadata(study: "Study", kind: str, provenance: Mapping[str, Any]) -> dict[
     }
 
 
+def require_room(path: Path, study: "Study", shapes: Mapping[str, Shape]) -> int:
+    """The bytes that such a file takes; InputError if the disk does not have them."""
+    size = sum(np.asarray(values).nbytes for values in study.resources.values())
+    for shape in shapes.values():
+        chain = len(shape.columns) * shape.draws + layout.SLOTS * (shape.state_size + 2)
+        size += 8 * (shape.chains * chain + shape.draws) + STRUCTURE_BYTES * len(shape.columns)
+    _draft(path).unlink(missing_ok=True)  # That of a killed job.
+    if size > (free := shutil.disk_usage(path.parent).free):
+        raise _too_little_disk(path, size, f"{free / 1e6:,.0f} MB are free")
+    return size
+
+
+def _draft(path: Path) -> Path:
+    return path.with_name(path.name + ".draft")
+
+
 @contextmanager
 def _new_file(
     path: Path, study: "Study", shapes: Mapping[str, Shape], metadata: Mapping[str, Any]
 ) -> Iterator[h5py.File]:
-    draft = path.with_name(path.name + ".draft")
-    size = sum(
-        8 * (s.chains * (len(s.columns) * s.draws + layout.SLOTS * s.state_size) + s.draws)
-        for s in shapes.values()
-    ) + sum(np.asarray(values).nbytes for values in study.resources.values())
+    draft, size = _draft(path), 0
     try:
-        draft.unlink(missing_ok=True)  # That of a killed job.
+        size = require_room(path, study, shapes)
         with draft.open("xb") as stream:
-            # HDF5 meets a full disk badly, so try the space first, with some for its structures.
-            _reserve(stream.fileno(), size + (1 << 20), path)
+            _reserve(stream.fileno(), size)  # A trial, since HDF5 meets a quota badly.
             # Later versions of HDF5's format mark an open file, and refuse it after a kill.
             with h5py.File(draft, "w", libver="earliest", locking=False) as file:
                 _describe(file, study, shapes, metadata)
                 for scenario, shape in shapes.items():
                     _allocate_scenario(file, scenario, shape)
                 yield file
-            _reserve(stream.fileno(), draft.stat().st_size, path)
+            _reserve(stream.fileno(), draft.stat().st_size)
             os.fsync(stream.fileno())
         draft.replace(path)
     except OSError as error:
@@ -138,11 +159,8 @@ def _new_file(
             draft.unlink()
 
 
-def _reserve(descriptor: int, size: int, path: Path) -> None:
+def _reserve(descriptor: int, size: int) -> None:
     """HDF5's allocation is sparse: without this, a full disk would show only hours later."""
-    free = shutil.disk_usage(path.parent).free
-    if size - 512 * os.fstat(descriptor).st_blocks > free:
-        raise _too_little_disk(path, size, f"{free / 1e6:,.0f} MB are free")
     if hasattr(os, "posix_fallocate"):
         try:
             os.posix_fallocate(descriptor, 0, size)

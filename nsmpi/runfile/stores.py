@@ -128,9 +128,7 @@ class MpioStore(Store):
 
     def __init__(self, file_map: FileMap, comm: Any) -> None:
         super().__init__(file_map)
-        self._file = h5py.File(
-            self.path, "r+", driver="mpio", comm=comm, libver="earliest"
-        )
+        self._file = h5py.File(self.path, "r+", driver="mpio", comm=comm, libver="earliest")
         self._dataset = cache(self._file.__getitem__)
 
     def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:

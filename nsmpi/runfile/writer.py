@@ -49,7 +49,9 @@ class RunWriter:
     def commit(self, clock: Clock, draws: Sequence[int]) -> None:
         """Collective. `draws` is the number that are complete, for each scenario."""
         if self.world.is_root:
-            self.store.write(layout.CLOCK, (self._next_slot,), np.array([tuple(clock)], layout.CLOCK_RECORD))
+            self.store.write(
+                layout.CLOCK, (self._next_slot,), np.array([tuple(clock)], layout.CLOCK_RECORD)
+            )
         self._sync()
         self.commits += 1
         if self.world.is_root:

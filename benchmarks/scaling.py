@@ -1,0 +1,145 @@
+"""What a block costs in synchronisation and I/O, and a model of the efficiency on many ranks.
+
+    mpiexec -n 2 python benchmarks/scaling.py [--writer mpio|mpi-io] [FOLDER]
+
+Each rank samples one walker of each of the `paper` study's scenarios, with the real loop and a
+real run file in FOLDER. Run it on idle cores, with at least 2 ranks.
+"""
+
+import os
+
+from nsmpi.cli import THREAD_LIMITS
+
+os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+
+import argparse
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nsmpi import mpi
+from nsmpi.run import pace
+from nsmpi.run.group import form_teams
+from nsmpi.run.loop import SamplingLoop
+from nsmpi.run.output import make_room, plan_start
+from nsmpi.run.progress import Display
+from nsmpi.runfile.stores import choose_writer, open_store
+from nsmpi.runfile.writer import RunWriter
+from nsmpi.signals import StopRequest
+from nsmpi.study import load_study
+
+RANKS = (40, 400, 4000)
+MEETINGS_A_CHECKPOINT = 6
+# What the model assumes of a shared file system, since one machine cannot measure it.
+WRITES_A_SECOND = 20_000  # small writes to one file, from all ranks together
+BYTES_A_SECOND = 1e9
+SYNC_SECONDS = 0.05
+
+timings: dict[str, list[float]] = defaultdict(list)
+
+
+def timed(owner: Any, name: str) -> None:
+    method: Callable[..., Any] = getattr(owner, name)
+
+    def call(*arguments: Any) -> Any:
+        began = time.perf_counter()
+        result = method(*arguments)
+        timings[name].append(time.perf_counter() - began)
+        return result
+
+    setattr(owner, name, call)
+
+
+def efficiency(
+    ranks: int, meeting: float, jitter: float, writes: float, rate: float
+) -> list[float]:
+    """Shares of the wall time: meetings, waiting for the slowest rank, checkpoints, sampling.
+
+    `meeting` is the cost of one level of the reduction tree; `jitter` the relative scatter of a
+    block's time; `writes` and `rate` are a rank's writes a checkpoint, and bytes a second.
+    """
+    meet = meeting * math.log2(ranks)
+    straggling = jitter * math.sqrt(2 * math.log(ranks))  # bounds the largest of normal draws
+    fixed = ranks * writes / WRITES_A_SECOND + 2 * SYNC_SECONDS + MEETINGS_A_CHECKPOINT * meet
+    interval = np.clip(fixed / pace.CHECKPOINT_SHARE, *pace.CHECKPOINT_SECONDS)
+    times = [
+        meet / pace.BLOCK_SECONDS,
+        straggling,
+        fixed / interval + ranks * rate / BYTES_A_SECOND,
+        1,
+    ]
+    return [float(part / sum(times)) for part in times]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
+    parser.add_argument("folder", type=Path, nargs="?", default=Path())
+    parser.add_argument("--writer", default="auto")
+    parser.add_argument("--steps", type=int, default=300_000)
+    args = parser.parse_args()
+    world = mpi.world()
+    if world.size < 2:
+        parser.error("start this under mpiexec, with at least 2 ranks")
+    path = world.from_root(lambda: args.folder / f"scaling-{os.getpid()}.h5")
+    study = load_study("paper", walkers=world.size, steps=args.steps, burn_in=5000)
+    start = world.from_root(lambda: plan_start(study, path, resume=False, overwrite=False))
+    teams = form_teams(study, world.rank, world.size)
+    for team in teams:
+        team.start()
+    world.from_root(lambda: make_room(start, path, "scaling.py", lambda: None))
+
+    began = time.perf_counter()
+    for _ in range(1000):
+        world.meet(0, 0, 0)
+    bare_meeting = (time.perf_counter() - began) / 1000
+
+    with open_store(world, path, choose_writer(args.writer, world)) as store:
+        writer = RunWriter(world, store, start.shapes)
+        loop = SamplingLoop(world, start, teams, writer, pace.Pace(None, len(teams)), lambda: None)
+        for owner, name in (
+            (loop, "_advance"),
+            (loop, "_checkpoint"),
+            (store, "write"),
+            (store, "sync"),
+        ):
+            timed(owner, name)
+        began = time.perf_counter()
+        loop.run(StopRequest(), Display(0, 0, 0))
+        wall = time.perf_counter() - began
+    blocks = np.array(world.gather(timings["_advance"]))  # (rank, block)
+    if not world.is_root:
+        return
+    size = path.stat().st_size
+    path.unlink()
+
+    long = blocks[:, blocks.max(axis=0) > pace.BLOCK_SECONDS / 2]
+    jitter = float(np.sqrt(np.mean(long.var(axis=0, ddof=1) / long.mean(axis=0) ** 2)))
+    checkpoints = len(timings["_checkpoint"])
+    writes = len(timings["write"]) / checkpoints
+    print(f"measured on {world.size} ranks of {len(teams)} walkers, {store.name} writer:")
+    print(f"  block: {long.mean():.3f} s, and ranks scatter by {100 * jitter:.1f}%")
+    print(f"  meeting, with no wait: {1e6 * bare_meeting:.0f} us")
+    print(
+        f"  checkpoint: {1e3 * np.mean(timings['_checkpoint']):.1f} ms every "
+        f"{wall / checkpoints:.1f} s; {writes:.0f} writes of {1e6 * np.mean(timings['write']):.0f} "
+        f"us a rank, and {1e3 * sum(timings['sync']) / checkpoints:.1f} ms of sync"
+    )
+    print(f"  output: {size / wall / world.size / 1e6:.2f} MB/s a rank")
+    print(f"  share of the wall time spent sampling: {100 * blocks.mean(axis=0).sum() / wall:.1f}%")
+    print("MODEL: ranks, walkers a rank, meetings, slowest rank, checkpoints, efficiency")
+    # A rank that has waited sleeps between polls, so each level of the tree may cost one nap.
+    level = bare_meeting / math.log2(world.size) + mpi.NAP
+    for ranks in RANKS:
+        for walkers in (1, len(teams)):
+            mine = writes * walkers / len(teams)
+            shares = efficiency(ranks, level, jitter, mine, size / wall / world.size)
+            print(f"  {ranks:5} {walkers:2}", *(f"{100 * share:6.1f}%" for share in shares))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,14 @@
+#!/bin/bash
+# Samples a study on one node, and requeues itself until that is done.
+#   sbatch jobs/one_node.sbatch STUDY FILE.h5 [options of nsmpi run]
+#SBATCH --job-name=nsmpi
+#SBATCH --nodes=1
+#SBATCH --ntasks=8
+#SBATCH --mem-per-cpu=500M
+#SBATCH --time=00:30:00
+#SBATCH --signal=B:USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
+source "${NSMPI_JOBS:-jobs}/common.sh" || exit 2
+
+sample "$@"

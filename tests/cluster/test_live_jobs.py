@@ -1,0 +1,76 @@
+"""Signals, readers and rivals, against a job that is running."""
+
+import shlex
+import signal
+import time
+
+import pytest
+
+from nsmpi.runfile import RunFile
+from support import launching
+from support.launching import assert_is_start_of, finish, ranks_of, send, step_of, wait_until
+
+ENDLESS = "--steps", 3_000_000, "--thin", 3000
+
+
+@pytest.mark.parametrize(
+    ("ranks", "number", "whom"),
+    [
+        (0, signal.SIGINT, "job"),
+        (2, signal.SIGINT, "job"),
+        (2, signal.SIGUSR1, "job"),
+        (2, signal.SIGUSR1, "one rank"),
+        (2, signal.SIGTERM, "all ranks, again and again"),
+    ],
+)
+def test_a_signal_stops_the_run_at_a_checkpoint(own, study, output, ranks, number, whom):
+    words = ["run", str(study), "-o", str(output), *map(str, ENDLESS), "--checkpoint", "1000"]
+    with own.start(ranks, *words, "--overwrite") as job:
+        assert "walkers" in job.stderr.readline()
+        if whom == "job":
+            job.send_signal(number)
+        elif whom == "one rank":
+            send(number, ranks_of(job)[-1:])
+        else:
+            processes = ranks_of(job)
+            wait_until(lambda: send(number, processes), job, poll=0.005)
+        *_, message, command = finish(job, 75).stderr.splitlines()
+    assert step_of(output) > 0
+    assert f"{number.name} stopped the run at step {step_of(output):,} " in message
+    launcher = ["mpiexec", "-n", "2"] if ranks else []
+    assert shlex.split(command) == [*launcher, "nsmpi", *words, "--resume"]
+
+
+def test_readers_and_a_second_job_leave_the_writer_alone(own, nsmpi, study, reference, output):
+    """emcee 389: a reader crashed the writer."""
+    with own.start(2, "run", study, "-o", output, "--checkpoint", 0.002) as job:
+        assert wait_until(lambda: step_of(output) > 0, job, poll=0.005)
+        ranks = ranks_of(job)
+        send(signal.SIGSTOP, ranks[-1:])  # The job cannot end while we look.
+        status = nsmpi("status", output).out
+        assert "partial" in status and "running (process" in status and "left on 2 ranks" in status
+        for option in ("--resume", "--overwrite"):
+            assert "another job" in nsmpi("run", study, "-o", output, option, status=2).err
+        send(signal.SIGCONT, ranks[-1:])
+        seen = set()
+        while job.poll() is None:
+            assert_is_start_of(output, reference)
+            seen.add(step_of(output))
+            time.sleep(0.01)
+        finish(job, 0)
+    assert len(seen) > 1
+    launching.assert_same_run(output, reference)
+
+
+def test_an_open_reader_keeps_its_view(nsmpi, study, finished):
+    with RunFile(finished) as run:
+        before = run.read("filter", "L")
+        nsmpi("run", study, "-o", finished, "--overwrite", "--seed", 1, "--steps", 30)
+        assert (run.read("filter", "L") == before).all()
+
+
+def test_a_job_that_has_lost_its_lock_stops_writing(own, study, output):
+    with own.start(0, "run", study, "-o", output, *ENDLESS, "--checkpoint", 0.05) as job:
+        assert wait_until(lambda: step_of(output) > 0, job)
+        output.with_name("run.h5.lock").unlink()
+        assert "taken by another job" in finish(job, 2).stderr

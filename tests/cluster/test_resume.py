@@ -1,0 +1,155 @@
+import signal
+
+import h5py
+import numpy as np
+import pytest
+from kill_trials import Trials
+
+from nsmpi.kernels import AVAILABLE
+from nsmpi.run import output as planning
+from nsmpi.runfile import RunFile, stores
+from support import launching
+from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run, step_of
+
+
+def test_resume_starts_a_missing_run_and_leaves_a_finished_one(nsmpi, study, reference, output):
+    nsmpi("run", study, "-o", output, "--resume")
+    assert_same_run(output, reference)
+    before = output.read_bytes()
+    nsmpi("run", study, "-o", output, "--resume")
+    assert output.read_bytes() == before
+
+
+def test_extension_on_other_ranks_equals_one_long_run(own, nsmpi, study, reference, output):
+    """Cobaya 16. The short run ends between two stored draws."""
+    nsmpi("run", study, "-o", output, "--steps", 401)
+    own.run(2, "run", study, "-o", output, "--resume")
+    assert_same_run(output, reference)
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_death_between_any_two_writes_is_survived(nsmpi, study, output, tmp_path, monkeypatch):
+    """Every kind of write of a checkpoint is cut off half done, in turn."""
+    words = "run", study, "--steps", 90, "--burn-in", 20, "--scenario", "filter", "--resume"
+    whole = tmp_path / "whole.h5"
+    nsmpi(*words, "-o", whole)
+    write = stores.Store.write
+
+    for fatal in ("K0", "lnL", "states", "progress", "acceptance", "clock", "complete", "commits"):
+        output.unlink(missing_ok=True)
+
+        def dying_write(self, dataset, start, values, fatal=fatal):
+            if dataset.endswith("/" + fatal) and step_of(output) >= 40:
+                raw = np.ascontiguousarray(values, self.extents[dataset].dtype).tobytes()
+                if fatal != "commits":  # One aligned word is written whole, or not at all.
+                    with output.open("r+b") as file:
+                        file.seek(self.extents[dataset].address(start, 1))
+                        file.write(raw[: len(raw) // 16 * 8])
+                raise Killed
+            write(self, dataset, start, values)
+
+        with monkeypatch.context() as patch, pytest.raises(Killed):
+            patch.setattr(stores.Store, "write", dying_write)
+            patch.setattr("nsmpi.run.pace.Pace.block_end", lambda self, step: step + 20)
+            nsmpi(*words, "-o", output, "--checkpoint", 1e-9)
+        assert step_of(output) == 40
+        assert_is_start_of(output, whole)
+        nsmpi(*words, "-o", output)
+        assert_same_run(output, whole)
+
+
+@pytest.mark.slow
+def test_seeded_kills_over_both_writers(tmp_path):
+    """nautilus 77 and UltraNest 21: a kill left the checkpoint unreadable."""
+    trials = Trials(launching.parallel_h5py(), ["mpio", "mpi-io"], tmp_path, seed=3)
+    trials.round(most_kills=4)
+    assert trials.tally["kills"] >= 5
+
+
+@pytest.mark.parametrize(
+    ("edit", "words", "named"),
+    [
+        (("11.9", "12.0"), [], "radius"),
+        (("[sampler]", "[priors]\nK0 = 230\n[sampler]"), [], "K0"),
+        (("", ""), ["--seed", 8], "seed: 7 -> 8"),
+        (("", ""), ["--walkers", 3], "walkers: 2 -> 3"),
+        (("", ""), ["--scenario", "filter"], "measured"),
+        (("", ""), ["--steps", 900], "steps: 1500 -> 900"),
+        (("", ""), ["--steps", 3000, "--thin", 1], "thin: 3 -> 1"),
+    ],
+)
+def test_a_changed_study_is_refused(nsmpi, finished, tmp_path, edit, words, named):
+    changed = tmp_path / "changed.toml"
+    changed.write_text(SMALL_STUDY.replace(*edit))
+    before = finished.read_bytes()
+    assert named in nsmpi("run", changed, "-o", finished, "--resume", *words, status=2).err
+    assert finished.read_bytes() == before
+
+
+def test_a_changed_input_file_is_refused(nsmpi, output, tmp_path):
+    study, code = tmp_path / "study.toml", tmp_path / "mine.py"
+    study.write_text(launching.PYTHON_STUDY)
+    code.write_text("def log_likelihood(batch):\n    return -batch['R_1.4']\n")
+    nsmpi("run", study, "-o", output, "--steps", 20)
+    code.write_text("def log_likelihood(batch):\n    return -batch['R_1.4'] / 2\n")
+    before = output.read_bytes()
+    assert "mine.py" in nsmpi("run", study, "-o", output, "--resume", status=2).err
+    assert output.read_bytes() == before
+
+
+def test_another_samplers_state_is_refused(nsmpi, study, finished, monkeypatch):
+    monkeypatch.setattr(planning, "STATE_VERSION", planning.STATE_VERSION + 1)
+    assert "another sampler" in nsmpi("run", study, "-o", finished, "--resume", status=2).err
+
+
+def test_a_foreign_file_is_not_resumed_over(nsmpi, study, output):
+    with h5py.File(output, "w") as file:
+        file["thesis"] = [1, 2, 3]
+    before = output.read_bytes()
+    assert "not an nsmpi run" in nsmpi("run", study, "-o", output, "--resume", status=2).err
+    assert output.read_bytes() == before
+
+
+def test_an_extension_without_disk_keeps_the_run(nsmpi, study, reference, finished, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: type("Usage", (), {"free": 10**6}))
+    refusal = nsmpi("run", study, "-o", finished, "--resume", "--steps", 30000, status=2).err
+    assert "too little disk" in refusal
+    assert finished.read_bytes() == reference.read_bytes()
+
+
+def test_a_signal_abandons_an_extension(nsmpi, study, reference, finished, monkeypatch):
+    resize = planning.resize_run
+    monkeypatch.setattr(
+        planning, "resize_run", lambda *given: signal.raise_signal(signal.SIGTERM) or resize(*given)
+    )
+    assert (
+        "--resume" in nsmpi("run", study, "-o", finished, "--resume", "--steps", 3e4, status=75).err
+    )
+    assert finished.read_bytes() == reference.read_bytes()
+    assert list(finished.parent.iterdir()) == [finished]
+
+
+@pytest.mark.skipif(len(AVAILABLE) < 2, reason="this CPU has one vector level")
+def test_resuming_on_another_cpu_type_keeps_the_draws_and_says_so(own, study, reference, finished):
+    words = "run", study, "-o", finished, "--resume", "--steps", 1800
+    done = own.run(0, *words, env={"NSMPI_VECTOR": "baseline"})
+    assert "mixes the vector levels" in done.stderr
+    assert_is_start_of(reference, finished)
+    with RunFile(finished) as run:
+        assert b"baseline" in run.clock.vector_levels
+        assert np.ptp(run.read("measured", "R_1.4", slice(500, 600)), axis=1).all()
+
+
+def test_a_killed_run_is_partial_and_its_lock_blocks_nobody(own, nsmpi, study, reference, output):
+    with own.start(2, "run", study, "-o", output, "--checkpoint", 0.002) as job:
+        assert launching.wait_until(lambda: step_of(output) > 720, job, poll=0.005)
+        launching.send(signal.SIGKILL, launching.ranks_of(job))
+        launching.finish(job, None)
+    assert output.with_name("run.h5.lock").exists()
+    status = nsmpi("status", output).out
+    assert "partial" in status and "not running" in status
+    nsmpi("run", study, "-o", output, "--resume")
+    assert_same_run(output, reference)

@@ -1,0 +1,121 @@
+import json
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nsmpi.errors import InputError
+from nsmpi.runfile import RunFile, write_derived
+from nsmpi.study import load_study
+
+VERSION_1 = Path(__file__).with_name("version_1.h5")
+
+
+def test_the_layout_is_as_documented(reference, study):
+    with h5py.File(reference) as file:
+        assert (file.attrs["format"], file.attrs["format_version"]) == ("nsmpi run", 1)
+        radius = file["measured/posterior/R_1.4"]
+        assert (radius.shape, radius.attrs["units"], radius.chunks) == ((3, 500), "km", None)
+        assert [list(dimension[0]) for dimension in radius.dims] == [[0, 1, 2], list(range(500))]
+        assert list(file["_run/scenarios/measured/complete"]) == [500] * 3
+        metadata = json.loads(file["_run/metadata"][()])
+        assert metadata["seed"] == file.attrs["seed"] == 7
+        assert metadata["versions"]["numpy"] == np.__version__
+        assert json.loads(file["_run/study"][()])["sampler"]["burn_in"] == 700
+    with RunFile(reference) as run:
+        assert run.study.differences(load_study(study)) == []
+
+
+def test_xarray_reads_it_while_we_have_it_open(reference):
+    xarray = pytest.importorskip("xarray")
+    pytest.importorskip("h5netcdf")
+    with (
+        RunFile(reference) as run,
+        xarray.open_dataset(reference, group="measured/posterior", engine="h5netcdf") as posterior,
+    ):
+        assert dict(posterior.sizes) == {"chain": 3, "draw": 500}
+        assert set(posterior.data_vars) == set(run.columns("measured"))
+        np.testing.assert_array_equal(posterior["M_TOV"], run.read("measured", "M_TOV"))
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.slices(500))
+def test_draws_are_sliced_as_numpy_slices(reference, draws):
+    with RunFile(reference) as run, h5py.File(reference) as file:
+        expected = file["filter/posterior/L"][...][:, draws]
+        np.testing.assert_array_equal(run.read("filter", "L", draws), expected)
+
+
+def test_unknown_names_list_the_known(reference):
+    with RunFile(reference) as run:
+        with pytest.raises(InputError, match="it has filter, measured"):
+            run.read("nicer", "L")
+        with pytest.raises(InputError, match=r"no 'R_9'.*M_TOV"):
+            run.read("filter", "R_9")
+
+
+def test_a_derived_file_reads_like_a_run(nsmpi, study, output):
+    values = np.random.default_rng(1).normal(size=(2, 7))
+    draws = {"filter": {"L": values, "lnL": -values}}
+    write_derived(output, load_study(study), draws, {"filter": (-1.5, 0.1)}, {"from": "old.h5"})
+    with RunFile(output) as run:
+        assert not run.partial and run.columns("filter") == ("L", "lnL")
+        assert run.evidence("filter") == (-1.5, 0.1)
+        assert run.metadata["provenance"] == {"from": "old.h5"}
+        np.testing.assert_array_equal(run.read("filter", "L"), values)
+    assert "derived" in nsmpi("status", output).out
+    assert "no walkers" in nsmpi("run", study, "-o", output, "--resume", status=2).err
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[:-100])
+
+
+def foreign(path):
+    with h5py.File(path, "w") as file:
+        file["x"] = [1]
+
+
+def newer(path):
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 2
+
+
+def gutted(path):
+    with h5py.File(path, "r+") as file:
+        del file["_run/commits"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (truncate, "is truncated"),
+        (foreign, "not an nsmpi run file"),
+        (newer, "format version 2"),
+        (gutted, "is damaged"),
+        (lambda path: path.write_text("K0,L\n230,60\n"), "not HDF5"),
+        (lambda path: path.write_text(""), "not HDF5"),
+        (Path.unlink, "No such file"),
+    ],
+)
+def test_an_unreadable_file_gets_one_line(nsmpi, finished, spoil, cause):
+    spoil(finished)
+    assert cause in nsmpi("status", finished, status=2).err
+
+
+def test_the_stored_file_of_version_1_opens(nsmpi, tmp_path):
+    """Never regenerate this file: it stands for the files that users have."""
+    with RunFile(shutil.copy(VERSION_1, tmp_path)) as run:
+        assert run.metadata["format_version"] == 1
+        assert run.scenarios == ("filter", "measured") and not run.partial
+        assert run.read("measured", "R_1.4").shape == (2, 20)
+        # STORED_VALUES
+        # Its study still restores, and its draws are still those EOSs' stars.
+        theta = np.stack([run.read("measured", p).ravel() for p in run.study.priors.names], axis=1)
+        log_likelihood, _ = run.study.target("measured").evaluate(theta)
+        np.testing.assert_allclose(log_likelihood, run.read("measured", "lnL").ravel(), atol=0.05)
+    assert "complete" in nsmpi("status", VERSION_1).out

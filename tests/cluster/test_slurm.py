@@ -1,0 +1,119 @@
+"""The scripts in jobs/, on a real SLURM."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from nsmpi.runfile import RunFile
+from support import launching
+from support.launching import SMALL_STUDY, assert_same_run
+
+pytestmark = pytest.mark.slow
+
+JOBS = Path(__file__).parents[2] / "jobs"
+WITH_SLURM = Path(launching.__file__).with_name("with_slurm.sh")
+PRELUDE = """
+set -eu
+await() { until eval "$1"; do ((SECONDS < 150)) || { squeue; exit 1; }; sleep 0.2; done; }
+queue_is_empty() { [[ -z $(squeue --noheader) ]]; }
+is_sampling() {
+    ! queue_is_empty || exit 1
+    [[ -e run.h5 ]] && "$NSMPI_ENV/bin/nsmpi" status run.h5 | grep -q 'left on'
+}
+field() { scontrol show job "$1" | grep -oP "\\b$2=\\K\\S+"; }
+"""
+
+
+def on_slurm(script, folder, installation, launcher="mpiexec"):
+    """Runs a shell script beside a throwaway SLURM, and gives its output and the jobs' logs."""
+    launching.require(shutil.which("slurmctld") and os.geteuid() == 0, "root, and SLURM's daemons")
+    (folder / "study.toml").write_text(SMALL_STUDY)
+    (folder / "jobs").symlink_to(JOBS)
+    site = {"NSMPI_ENV": str(installation.prefix), "NSMPI_LAUNCHER": launcher}
+    done = subprocess.run(
+        [WITH_SLURM, "bash", "-c", PRELUDE + script],
+        cwd=folder,
+        env=os.environ | installation.variables | site,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    printed = done.stdout + "".join(log.read_text() for log in sorted(folder.glob("slurm-*.out")))
+    assert done.returncode == 0, printed
+    return printed
+
+
+def test_a_job_is_signalled_requeued_finished_and_reported(own, nsmpi, study, tmp_path):
+    script = """
+        jobs/submit.sh --ntasks=2 one_node study.toml run.h5 --steps 6000 --checkpoint 0.001
+        await is_sampling
+        scancel --batch --signal=USR1 1
+        await '[[ $(field 1 JobState) == PENDING ]]'
+        echo "the report waits for: $(field 2 Reason)"
+        sleep 2 # The node refuses a job that restarts in the second in which it ended.
+        scontrol update JobId=1 StartTime=now
+        await queue_is_empty
+        echo "sampling: $(field 1 JobState) after $(field 1 Restarts); report: $(field 2 JobState)"
+    """
+    printed = on_slurm(script, tmp_path, own)
+    assert "SIGUSR1 stopped the run" in printed and "resuming from step" in printed
+    assert "sampling: COMPLETED after 1; report: COMPLETED" in printed
+    assert (tmp_path / "run-report/index.html").exists()
+    nsmpi("run", study, "-o", tmp_path / "whole.h5", "--steps", 6000)
+    assert_same_run(tmp_path / "run.h5", tmp_path / "whole.h5")
+
+
+OPEN_MPIEXEC = "mpiexec.openmpi --bind-to none --mca oob_tcp_if_include lo"
+CANCEL = "scancel 1"
+WARN = "scancel --batch --signal=USR1 1"
+
+
+@pytest.mark.parametrize(
+    ("installation", "launcher", "command", "signal"),
+    [
+        (launching.own, "srun --mpi=pmi2", CANCEL, "SIGTERM"),
+        (launching.open_mpi, "srun --mpi=pmix", CANCEL, "SIGTERM"),
+        (launching.open_mpi, OPEN_MPIEXEC, WARN, "SIGUSR1"),
+    ],
+)
+def test_each_launcher_stops_at_a_checkpoint(installation, launcher, command, signal, tmp_path):
+    """Nor is a job requeued once it is cancelled, or has used up its requeues."""
+    script = f"""
+        NSMPI_MOST_REQUEUES={int(command == CANCEL)} sbatch --nodes=1 --ntasks=2 \\
+            jobs/many_nodes.sbatch study.toml run.h5 --steps 1e8 --thin 1e6 --checkpoint 0.1
+        await is_sampling
+        {command}
+        await queue_is_empty
+    """
+    printed = on_slurm(script, tmp_path, installation(), launcher)
+    assert "on 2 ranks" in printed and "requeueing" not in printed
+    assert ("Unfinished after 0 requeues" in printed) == (command == WARN)
+    with RunFile(tmp_path / "run.h5") as run:
+        assert f"{signal} stopped the run at step {run.progress('filter').step:,} " in printed
+
+
+def test_a_plain_srun_fails_the_job_and_its_report(own, tmp_path):
+    script = """
+        jobs/submit.sh --ntasks=2 one_node study.toml run.h5
+        await queue_is_empty
+        echo "sampling: $(field 1 ExitCode); report: $(field 2 JobState)"
+    """
+    printed = on_slurm(script, tmp_path, own, launcher="srun")
+    assert printed.count("srun --mpi=pmi2") == 1
+    assert "sampling: 2:0; report: CANCELLED" in printed
+    assert not list(tmp_path.glob("run.h5*"))
+
+
+def test_an_array_runs_each_study(own, reference, tmp_path):
+    (tmp_path / "other seed.toml").write_text(SMALL_STUDY.replace("seed = 7", "seed = 8"))
+    script = """
+        sbatch --array=1-2 --ntasks=2 jobs/array.sbatch runs study.toml 'other seed.toml'
+        await queue_is_empty
+    """
+    on_slurm(script, tmp_path, own)
+    assert_same_run(tmp_path / "runs/study.h5", reference)
+    with RunFile(tmp_path / "runs/other seed.h5") as run:
+        assert run.metadata["seed"] == 8 and not run.partial

@@ -1,0 +1,41 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+PROBE = """
+import json, sys
+from nsmpi.cli import main
+try:
+    assert main() == 0
+except SystemExit as exit:
+    assert not exit.code
+loaded = sorted({name.partition(".")[0] for name in sys.modules})
+import numpy, psutil
+numpy.ones((300, 300)) @ numpy.ones((300, 300))
+print(json.dumps([loaded, psutil.Process().num_threads()]))
+"""
+
+
+@pytest.mark.parametrize("words", [["--help"], ["run", "--help"], ["status", "FILE"]])
+def test_light_commands_load_nothing_heavy_and_blas_gets_one_thread(words, reference):
+    words = [str(reference) if word == "FILE" else word for word in words]
+    env = os.environ | {"OMP_NUM_THREADS": "8", "OPENBLAS_NUM_THREADS": "8"}
+    printed = subprocess.check_output([sys.executable, "-c", PROBE, *words], text=True, env=env)
+    loaded, threads = json.loads(printed.splitlines()[-1])
+    assert not {"scipy", "matplotlib", "mpi4py", "pydantic"} & set(loaded)
+    assert ("numpy" in loaded) == (words[0] == "status")
+    assert threads == 1
+
+
+def test_one_process_needs_no_mpi_library(own, study, output):
+    env = {"MPI4PY_LIBMPI": str(output.parent / "no-such-library.so")}
+    own.run(0, "run", study, "-o", output, "--steps", 30, env=env)
+    assert "pip install mpich" in own.run(0, "doctor", output.parent, env=env).stdout
+
+
+def test_no_command_or_a_wrong_one_gets_one_line(nsmpi):
+    assert "name a command" in nsmpi(status=2).err
+    assert "rnu" in nsmpi("rnu", status=2).err

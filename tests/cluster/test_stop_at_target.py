@@ -1,0 +1,97 @@
+import signal
+
+import numpy as np
+import pytest
+
+from nsmpi import convergence
+from nsmpi.cli import main
+from nsmpi.run.stopping import StoppingRule
+from nsmpi.runfile import RunFile
+from nsmpi.study import SamplerSettings
+from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run
+
+LIMIT = "--steps", 60_000
+
+
+def write_study(path, ess):
+    path.write_text(SMALL_STUDY + f"target_ess = {ess}\ntarget_r_hat = 1.02\n")
+    return path
+
+
+@pytest.fixture(scope="module")
+def aiming(tmp_path_factory):
+    return write_study(tmp_path_factory.mktemp("target") / "study.toml", 300)
+
+
+@pytest.fixture(scope="module")
+def reached(aiming):
+    path = aiming.with_name("reached.h5")
+    assert main(["run", str(aiming), "-o", str(path), *map(str, LIMIT)]) == 0
+    return path
+
+
+def test_a_scenario_stops_at_the_first_check_that_meets_the_target(nsmpi, reached):
+    def meets_target(run, name, draws):
+        columns = [run.read(name, c, slice(draws)) for c in (*run.study.priors.free, "R_1.4")]
+        if draws < run.complete(name):  # Any judged column may be the one that held it back.
+            judged = convergence.judged_columns(run.columns(name))
+            columns = [run.read(name, c, slice(draws)) for c in judged]
+        return not any(
+            min(convergence.bulk_ess(c), convergence.tail_ess(c)) < 300
+            or convergence.r_hat(c) >= 1.02
+            for c in columns
+        )
+
+    checks = [100]
+    while checks[-1] < 20_000:
+        checks.append(checks[-1] * 5 // 4)
+    with RunFile(reached) as run:
+        assert not run.partial
+        for name in run.scenarios:
+            draws = run.complete(name)
+            assert run.shape(name).draws == draws, "no unused room is left for ArviZ to misread"
+            assert meets_target(run, name, draws)
+            assert not meets_target(run, name, checks[checks.index(draws) - 1])
+    assert nsmpi("status", reached).out.count("target met") == 2
+
+
+def test_the_stop_does_not_depend_on_ranks_or_the_step_limit(own, nsmpi, aiming, reached, output):
+    assert "TARGET NOT MET" in nsmpi("run", aiming, "-o", output, "--steps", 350).out
+    own.run(2, "run", aiming, "-o", output, "--resume", *LIMIT)
+    assert_same_run(output, reached)
+    nsmpi("run", aiming, "-o", output, "--resume", "--steps", 70_000)
+    assert_same_run(output, reached)
+
+
+def test_the_stop_does_not_depend_on_interruptions(nsmpi, aiming, reached, output, monkeypatch):
+    """A signal arrives in the middle of the very check that would have retired a scenario."""
+    with RunFile(reached) as run:
+        decisive = min(run.complete(name) for name in run.scenarios)
+    is_met = StoppingRule.is_met
+
+    def interrupted(self, chains, is_free):
+        if chains.shape[1] == decisive:
+            signal.raise_signal(signal.SIGUSR1)
+        return is_met(self, chains, is_free)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(StoppingRule, "is_met", interrupted)
+        nsmpi("run", aiming, "-o", output, *LIMIT, status=75)
+    nsmpi("run", aiming, "-o", output, *LIMIT, "--resume")
+    assert_same_run(output, reached)
+
+
+def test_a_raised_target_resumes_the_run(nsmpi, reached, output, tmp_path):
+    nsmpi("run", write_study(tmp_path / "low.toml", 60), "-o", output, *LIMIT)
+    assert_is_start_of(output, reached)
+    assert output.stat().st_size < reached.stat().st_size
+    nsmpi("run", write_study(tmp_path / "high.toml", 300), "-o", output, *LIMIT, "--resume")
+    assert_same_run(output, reached)
+
+
+def test_one_stuck_chain_among_many_never_meets_a_target():
+    rule = StoppingRule(SamplerSettings(target_ess=10, target_r_hat=1.2))
+    chains = np.random.default_rng(2).normal(size=(200, 100))
+    assert rule.is_met(chains, is_free_parameter=True)
+    chains[7] = 0.1
+    assert not rule.is_met(chains, is_free_parameter=True)
