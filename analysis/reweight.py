@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from nsmpi.arrays import Floats, Ints
-from nsmpi.convergence import ESS_LIMIT, mean_ess
+from nsmpi.convergence import ESS_LIMIT, bulk_ess, judged_columns, mean_ess
 from nsmpi.errors import InputError
 from nsmpi.runfile import write_derived
 from nsmpi.runfile.lock import RunLock
@@ -182,20 +182,21 @@ def _reweight_scenario(
     require(highest > -np.inf, f"the new study rules out every draw of {source}; {remedy}")
     weights = np.exp(ln_weights - highest)
     kish_ess = float(weights.sum() ** 2 / np.sum(weights**2))
-    theta = records[:, : len(target.priors.names)]
-    ess = min(kish_ess, _chain_ess(weights, target.priors.to_unit(theta)))
+    rng = np.random.default_rng(run.study.sampler.seed)
+    picks = _resample(weights, max(STORED_PER_EFFECTIVE * kish_ess, 100 * len(weights)), rng)
+    table = {name: records[picks, i] for i, name in enumerate(target.columns)}
+    ess = min(kish_ess, _lowest_ess(table))
     require(
         ess >= min_ess,
         f"only {int(ess)} effective samples remain of {weights.size:,} draws of {source}, and "
         f"{min_ess:g} are needed; {remedy}",
     )
 
-    rng = np.random.default_rng(run.study.sampler.seed)
-    picks = _resample(weights, max(STORED_PER_EFFECTIVE * kish_ess, 100 * len(weights)), rng)
+    theta = records[picks.ravel(), : len(target.priors.names)]
     old_ln_z, old_error = run.file.evidence(source)
     require(np.isfinite(old_ln_z), f"{source} has no evidence yet; let the run go on")
     ln_z = float(old_ln_z + highest + np.log(weights.mean()))
-    forbidden, missed = _probe(run, source, target, theta[picks.ravel()], highest, ln_z)
+    forbidden, missed = _probe(run, source, target, theta, highest, ln_z)
     require(
         forbidden <= MOST_FORBIDDEN,
         f"{forbidden:.1%} of the new posterior lies where {source} had no support; "
@@ -203,28 +204,20 @@ def _reweight_scenario(
     )
     require(
         missed <= MOST_MISSED,
-        f"too few effective samples: {missed:.0%} of the new posterior lies beyond the draws of "
+        f"too few effective samples: {missed:.1%} of the new posterior lies beyond the draws of "
         f"{source}; start --from a wider scenario, or {remedy}",
     )
-    error = np.hypot(old_error, _error_of_mean(weights) / weights.mean())
+    spread = weights.std() / weights.mean()
+    error = np.hypot(old_error, spread and spread / np.sqrt(mean_ess(weights)))
     result = Reweighted(source, weights.size, ess, missed, ln_z, float(error))
-    return result, {name: records[picks, i] for i, name in enumerate(target.columns)}
+    return result, table
 
 
-def _error_of_mean(chains: Floats) -> float:
-    """Chains too short to show their autocorrelation count as one draw each."""
-    return float(chains.std() / np.sqrt(np.nan_to_num(mean_ess(chains), nan=len(chains))))
-
-
-def _chain_ess(weights: Floats, unit: Floats) -> float:
-    """The least, over the parameters, of their variance over that of their weighted mean."""
-    share = weights / weights.mean()
-    sizes = []
-    for values in unit.T.reshape(-1, *weights.shape):
-        offset = values - np.mean(share * values)
-        error = _error_of_mean(share * offset)
-        sizes.append(np.mean(share * offset**2) / error**2 if error > 1e-12 else 1.0)
-    return float(min(sizes))
+def _lowest_ess(table: dict[str, Floats]) -> float:
+    """The bulk ESS that a report of these draws would give; 1 if they are too few to tell."""
+    judged = (table[name] for name in judged_columns(table))
+    sizes = [bulk_ess(x) for x in judged if np.isfinite(x).mean() >= 0.5]
+    return min((size for size in sizes if size > 0), default=1.0)
 
 
 def _resample(weights: Floats, size: float, rng: np.random.Generator) -> Ints:

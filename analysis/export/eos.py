@@ -22,6 +22,7 @@ MOST_DRAWS = 100_000
 _HEADER = b"n [fm^-3],eps [MeV/fm^3],P [MeV/fm^3],cs2\n"
 _POWER_LAW_ERROR = 1e-4  # in ln P, halfway between two rows
 _LONGEST_STEP = 0.05  # in ln P; LALSimulation finds the enthalpy by the trapezoid rule
+_LEAST_EXPONENT = 1e-3  # of P(eps), in a table for LALSimulation
 
 
 def choose(run: Run, scenario: str, wanted: int | Sequence[str] | None) -> Ints:
@@ -105,7 +106,11 @@ def _extent(batch: Batch) -> Floats:
 
 
 def _for_lal(table: Floats) -> bytes:
-    """P and eps in m^-2. The pressure must rise, so a density jump gets a very slight slope."""
-    pressure = table[:, 2] * (1 + 1e-9 * np.arange(len(table)))
-    rows = np.column_stack([pressure, table[:, 1]]) / ENERGY_DENSITY["m^-2"]
+    """P and eps in m^-2. LALSimulation steps over a sharp density jump, and then misses its share
+    of Lambda; so a jump gets a slope, which moves a radius by about 1 m.
+    """
+    _, eps, pressure, _ = table.T
+    slope = eps**_LEAST_EXPONENT
+    pressure = slope * np.maximum.accumulate(pressure / slope)
+    rows = np.column_stack([pressure, eps]) / ENERGY_DENSITY["m^-2"]
     return b"# P[m^-2]\teps[m^-2]\n" + csv_rows(rows).replace(b",", b"\t")

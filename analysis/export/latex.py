@@ -66,8 +66,8 @@ def _cell(run: Run, scenario: str, name: str, percent: int) -> str:
         return "--"
     low, high = (found[key] for key in INTERVALS[percent])
     median, up, down = interval({"q16": low, "q50": found["q50"], "q84": high})
-    dagger = r"$^\dagger$" if found["defined"] < _ALWAYS_DEFINED else ""
-    return _math(f"{{{median}}}^{{{up}}}_{{{down}}}") + dagger
+    dagger = r"{}^\dagger" if found["defined"] < _ALWAYS_DEFINED else ""
+    return _math(f"{{{median}}}^{{{up}}}_{{{down}}}{dagger}")
 
 
 def _math(number: str) -> str:

@@ -19,7 +19,7 @@ from nsmpi.tables.units import NUMBER_DENSITY, SATURATION_DENSITY, known_unit, u
 FORMATS = ("compose", "lal", "rns", "lorene", "text")
 _INDEX_THEN_CGS = ("", "n [fm^-3]", "eps [g/cm^3]", "P [dyn/cm^2]")
 # The labels that a format fixes, by its number of columns.
-_LAYOUTS = {
+_LAYOUTS: dict[str, dict[int, Sequence[str]]] = {
     "lal": {2: ("P [m^-2]", "eps [m^-2]"), 9: _INDEX_THEN_CGS},
     "lorene": {4: _INDEX_THEN_CGS},
     "rns": {4: ("eps [g/cm^3]", "P [dyn/cm^2]", "", "n [cm^-3]")},

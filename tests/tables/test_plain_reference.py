@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from support import plain_crossover
 from support.plain_stars import KM_PER_SOLAR_MASS, PER_KM2, Table, solve_star
 
