@@ -4,10 +4,10 @@ python benchmarks/constraint_cost.py [STUDY [SCENARIO]]
 """
 
 import argparse
-import time
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from yardstick import cpu_seconds
 
 from nsmpi.sampler import Walker, advance
 from nsmpi.study import load_study
@@ -17,18 +17,12 @@ from nsmpi.text_table import aligned
 WALKERS, BURN_IN, BLOCK, BLOCKS = 4, 10_000, 2000, 8
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def step_costs(targets: list[Target]) -> list[float]:
     """Seconds for each production step. The targets take turns, so that load hits all alike."""
     groups = [[Walker.start(t, 1, "cost", i, BURN_IN) for i in range(WALKERS)] for t in targets]
     seconds = [
         [
-            cpu_seconds(lambda: advance(target, group, BURN_IN + block * BLOCK, 10))  # noqa: B023
+            cpu_seconds(partial(advance, target, group, BURN_IN + block * BLOCK, 10), repeats=1)
             for target, group in zip(targets, groups, strict=True)
         ]
         for block in range(BLOCKS + 1)
@@ -44,7 +38,7 @@ def constraint_costs(target: Target) -> dict[str, float]:
     for constraint in target.constraints * 5:
         fresh = batch.take(np.arange(len(batch)))
         fresh.curves()
-        seconds = cpu_seconds(lambda: constraint.log_likelihood(fresh))  # noqa: B023
+        seconds = cpu_seconds(partial(constraint.log_likelihood, fresh), repeats=1)
         costs[constraint.name] = min(costs[constraint.name], seconds / len(batch))
     return costs
 

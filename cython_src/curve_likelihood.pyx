@@ -238,20 +238,27 @@ cdef inline Grid as_grid(const float[:, ::1] values, const double[::1] layout) n
     )
 
 
+cdef inline bint on_grid(const Grid* grid, double x, double y) noexcept nogil:
+    return (0 <= x) & (x < grid.rows - 1) & (0 <= y) & (y < grid.columns - 1)
+
+
+cdef inline double bilinear(const Grid* grid, double x, double y) noexcept nogil:
+    """At a place on the grid, counted in steps."""
+    cdef Py_ssize_t i = <Py_ssize_t>x, j = <Py_ssize_t>y
+    cdef const float* cell = grid.values + i * grid.columns + j
+    cdef float across = <float>(y - j)
+    cdef float low = cell[0] + across * (cell[1] - cell[0])
+    cdef float high = cell[grid.columns] + across * (cell[grid.columns + 1] - cell[grid.columns])
+    return low + (x - i) * (high - low)
+
+
 cdef inline double density_at(const Grid* grid, double u, double v) noexcept nogil:
-    """The smoothed samples, plus a Student t of 4 degrees of freedom as their tail."""
-    cdef double x = (u - grid.u) * grid.per_step, y = (v - grid.v) * grid.per_step
-    cdef double spread = 1 + 0.25 * (u * u + v * v), low, high
-    cdef double density = TAIL / (2 * M_PI * spread * spread * spread)
-    cdef Py_ssize_t i, j
-    cdef const float* cell
-    if 0 <= x < grid.rows - 1 and 0 <= y < grid.columns - 1:
-        i, j = <Py_ssize_t>x, <Py_ssize_t>y
-        cell = grid.values + i * grid.columns + j
-        low = cell[0] + (y - j) * (cell[1] - cell[0])
-        high = cell[grid.columns] + (y - j) * (cell[grid.columns + 1] - cell[grid.columns])
-        density += (1 - TAIL) * (low + (x - i) * (high - low))
-    return density
+    """The grid's value, which includes the tail; beyond it that tail, a Student t with nu = 4."""
+    cdef double x = (u - grid.u) * grid.per_step, y = (v - grid.v) * grid.per_step, spread
+    if on_grid(grid, x, y):
+        return bilinear(grid, x, y)
+    spread = 1 + 0.25 * (u * u + v * v)
+    return TAIL / (2 * M_PI * spread * spread * spread)
 
 
 def sample_density(
@@ -267,41 +274,46 @@ def sample_density(
     return result
 
 
+cdef inline double chord_density(
+    const Grid* grid, const Chord* chord, double spacing
+) noexcept nogil:
+    """Its mean by the midpoint rule: nodes at most `spacing` apart, or fewer in the smooth tail."""
+    cdef double x = (chord.u - grid.u) * grid.per_step, dx = chord.du * grid.per_step
+    cdef double y = (chord.v - grid.v) * grid.per_step, dy = chord.dv * grid.per_step
+    cdef double square = chord.du * chord.du + chord.dv * chord.dv, total = 0, share, t
+    cdef bint within = on_grid(grid, x, y) & on_grid(grid, x + dx, y + dy)
+    cdef Py_ssize_t k, nodes
+    if within and square < spacing * spacing:
+        return bilinear(grid, x + 0.5 * dx, y + 0.5 * dy)
+    if not within and (
+        x + dx < 0 or x > grid.rows or y + greater(dy, 0) < 0 or y + lesser(dy, 0) > grid.columns
+    ):
+        spacing = 0.08 * sqrt(4 + chord.u * chord.u + chord.v * chord.v)
+    nodes = 1 + <Py_ssize_t>lesser(sqrt(square) / spacing, 1e5)
+    share = 1.0 / nodes
+    for k in range(nodes):
+        t = (k + 0.5) * share
+        if within:
+            total += bilinear(grid, x + t * dx, y + t * dy)
+        else:
+            total += density_at(grid, chord.u + t * chord.du, chord.v + t * chord.dv)
+    return total * share
+
+
 cdef inline double integrate_samples(
     const Frame* frame, const Curve* curve, const Grid* grid, double spacing,
     double lowest, double highest,
 ) noexcept nogil:
     """The integral of `density_at` over mass, from `lowest` to the chord that holds `highest`."""
-    cdef double u_end = grid.u + grid.rows / grid.per_step
-    cdef double v_end = grid.v + grid.columns / grid.per_step
-    cdef double total = 0, per_square = 1 / (spacing * spacing), square, part, share, t
-    cdef Py_ssize_t b, i, k, nodes
+    cdef double total = 0
+    cdef Py_ssize_t b, i
     cdef Chord chord
     for b in range(curve.branches):
         for i in range(chord_at(curve, b, lowest), curve.last[b]):
             if curve.mass[i] > highest:
                 break
-            if not chord_above(frame, curve, i, i + 1, lowest, &chord):
-                continue
-            # Midpoint rule: nodes at most `spacing` apart on the grid, fewer in the smooth tail.
-            square = chord.du * chord.du + chord.dv * chord.dv
-            if (
-                chord.u + chord.du < grid.u or chord.u > u_end
-                or chord.v + greater(chord.dv, 0) < grid.v or chord.v + lesser(chord.dv, 0) > v_end
-            ):
-                square *= 150 / (4 + chord.u * chord.u + chord.v * chord.v)
-            else:
-                square *= per_square
-            if square < 1:
-                t = density_at(grid, chord.u + 0.5 * chord.du, chord.v + 0.5 * chord.dv)
-                total += t * chord.dm
-                continue
-            nodes = 1 + <Py_ssize_t>lesser(sqrt(square), 1e5)
-            share, part = 1.0 / nodes, 0
-            for k in range(nodes):
-                t = (k + 0.5) * share
-                part += density_at(grid, chord.u + t * chord.du, chord.v + t * chord.dv)
-            total += part * share * chord.dm
+            if chord_above(frame, curve, i, i + 1, lowest, &chord):
+                total += chord.dm * chord_density(grid, &chord, spacing)
     return total
 
 
@@ -333,13 +345,23 @@ def sample_mean(
     return result
 
 
-cdef inline Py_ssize_t tides_at(double m, const Curve* curve, double* tides) noexcept nogil:
-    """Lambda of every stable star of mass m; returns how many there are."""
+cdef inline Py_ssize_t tides_at(
+    double m, const Curve* curve, Py_ssize_t* chords, double* tides
+) noexcept nogil:
+    """Lambda of every stable star of mass m; returns how many there are.
+
+    The search of each branch goes on from its place in `chords`.
+    """
     cdef Py_ssize_t b, i, count = 0
     cdef double share
     for b in range(curve.branches):
         if curve.mass[curve.first[b]] < m <= curve.mass[curve.last[b]]:
-            i = chord_at(curve, b, m)
+            i = chords[b]
+            while curve.mass[i] >= m:
+                i -= 1
+            while curve.mass[i + 1] < m:
+                i += 1
+            chords[b] = i
             share = (m - curve.mass[i]) / (curve.mass[i + 1] - curve.mass[i])
             tides[count] = exp((1 - share) * curve.ordinate[i] + share * curve.ordinate[i + 1])
             count += 1
@@ -388,6 +410,7 @@ def merger_integral(
     cdef Family family = Family(mass, log_lambda, branch)
     result = np.empty(family.rows)
     cdef double[::1] out = result
+    cdef Py_ssize_t[:, ::1] chords = np.empty((2, mass.shape[1]), dtype=np.intp)
     cdef double[:, ::1] tides = np.empty((2, mass.shape[1]))
     cdef Curve curve
     cdef Py_ssize_t cells = binaries.shape[0] - 1, row, cell, b, star, i, j
@@ -400,6 +423,9 @@ def merger_integral(
     with nogil:
         for row in range(family.rows):
             curve, total = family.curve(row), 0
+            for b in range(curve.branches):
+                for star in range(2):
+                    chords[star, b] = chord_at(&curve, b, binaries[0, star])
             for cell in range(cells):
                 start, t = &binaries[cell, 0], 0
                 while t < 1:  # a cell is cut wherever either star leaves or joins a branch
@@ -413,7 +439,9 @@ def merger_integral(
                     for i in range(4):
                         binary[i] = start[i] + middle * (start[4 + i] - start[i])
                     for star in range(2):
-                        stars[star] = tides_at(binary[star], &curve, &tides[star, 0])
+                        stars[star] = tides_at(
+                            binary[star], &curve, &chords[star, 0], &tides[star, 0]
+                        )
                     part = 0
                     for i in range(stars[0]):
                         for j in range(stars[1]):
@@ -436,7 +464,7 @@ def merger_integral(
 
 
 def pqcd_share(
-    const double[::1] eps, const double[::1] pressure, const double[::1] n,
+    const double[:] eps, const double[:] pressure, const double[:] n,
     double mu_high, const double[::1] p_high, const double[::1] n_high,
 ):
     """The share of the scales that a stable, causal EOS can reach from each low point.

@@ -29,6 +29,7 @@ _COMMENT = re.compile(r'\s*"?(#(?!N/A|NAME\?|[A-Z/0]+!)|%|!|//)+')
 _NUMBER = re.compile(
     r"[-+\u2212]?((\d+([.,]\d+|\.)?|[.,]\d+)([ed][-+\u2212]?\d+)?|nan|inf)", re.I | re.ASCII
 )
+_OPEN_QUOTE = re.compile(r'^(?!\s*[#%!/])(.*[,;\t])?"([^"]|"")*$')
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _BRACKETED = r"\[[^\]]*\]|\([^)]*\)"
 _UNIT = re.compile(rf"{_BRACKETED}|-*|1|km|m_?(sun|sol|\u2609)|([mg]ev|1?/?fm|g/|dyn|erg).*", re.I)
@@ -220,10 +221,21 @@ def read_columns(path: str | Path) -> Columns:
 
 
 def _text_lines(path: Path, content: bytes) -> Iterator[str]:
+    """The file's lines; those of a quoted cell with line breaks in it come as one."""
     raw = io.BytesIO(content)
     stream = gzip.GzipFile(fileobj=raw) if content.startswith(b"\x1f\x8b") else raw
     try:
-        yield from io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+        lines = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+        for line in lines:
+            joined = 0
+            while '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+                more = next(lines, "")
+                if not more or len(line) > MAX_LINE:
+                    raise InputError(f"{path}: a quote is never closed in {line[:60]!r}")
+                line, joined = f"{line.rstrip()} {more}", joined + 1
+            yield line
+            if joined:
+                yield from "\n" * joined  # later lines keep their numbers
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file: {error}") from None
 

@@ -40,7 +40,7 @@ class ChiralEft(Constraint):
     file: str | None = None
     columns: ColumnChoice = None
     n_range: tuple[float, float] | None = None  # fm^-3
-    points: int = 10  # densities at which the pressure is compared
+    points: int = 8  # densities at which the pressure is compared
     edge: Literal["soft", "hard"] = "soft"
 
     def __post_init__(self) -> None:

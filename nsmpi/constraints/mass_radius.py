@@ -110,8 +110,7 @@ class MassRadiusNormal(StarConstraint):
 
 def _bulk(frame: Floats, u: Floats, density: Floats) -> Floats:
     """The masses that matter to most curves, and the most that all others can add."""
-    tail = curve_likelihood.TAIL_SHARE / (2 * math.pi) / (1 + u**2 / 4) ** 3
-    ridge = (density.max(axis=1) + tail) * (u[1] - u[0])
+    ridge = density.max(axis=1) * (u[1] - u[0])
     ends = np.searchsorted(np.cumsum(ridge), [_BULK_LOSS, ridge.sum() - _BULK_LOSS])
     # Three losses: the two ends of the grid, and the tail beyond it.
     return np.array([*(frame[0] + u[ends] / frame[2]), 3 * _BULK_LOSS / frame[2]])
@@ -140,12 +139,14 @@ class MassRadiusSamples(StarConstraint):
         shrink = 1 / math.sqrt(1 + samples.bandwidth() ** 2)
         bandwidth = samples.bandwidth() * shrink
         points = shrink * np.column_stack(in_frame(frame, *samples.points.T))
-        step = bandwidth / 5
+        step = bandwidth / 4
         axes = [
             np.arange(max(x.min(), -12) - 5 * bandwidth, min(x.max(), 12) + 5 * bandwidth, step)
             for x in points.T
         ]
         density = Samples(points, samples.weights).smoothed(axes, (bandwidth, bandwidth))
+        share, squares = curve_likelihood.TAIL_SHARE, np.add.outer(axes[0] ** 2, axes[1] ** 2)
+        density = (1 - share) * density + share / (2 * math.pi * (1 + squares / 4) ** 3)
         note = f"{table.note}; mass prior from {lowest:g} solar masses"
         return {
             "frame": frame,

@@ -39,8 +39,7 @@ def _high_points() -> tuple[Floats, Floats]:
 
 def passing_share(eps: Floats, pressure: Floats, n: Floats) -> Floats:
     """The share of X, log-uniform on [1/2, 2], for which a stable and causal join exists."""
-    low = map(np.ascontiguousarray, (eps, pressure, n))
-    return curve_likelihood.pqcd_share(next(low), next(low), next(low), MU_HIGH, *_high_points())
+    return curve_likelihood.pqcd_share(eps, pressure, n, MU_HIGH, *_high_points())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,5 +1,6 @@
 """From a preset or a TOML file to a checked study."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -90,9 +91,10 @@ def parse_study(
 
 def _document(text: str) -> Table:
     try:
-        document = tomllib.loads(text)
+        document = tomllib.loads(re.sub("\r\n?", "\n", text).replace("\xa0", " "))
     except (ValueError, RecursionError) as error:
-        hint = "; put a Windows path in 'single quotes'" if "\\" in str(error) else ""
+        in_escape = re.search("escaped|hex value", str(error))
+        hint = "; put a Windows path in 'single quotes'" if in_escape else ""
         raise InputError(f"not valid TOML: {error}{hint}") from None
     for key in document:
         require_known("table or key", key, ("constraints_from", "model", *_TABLES))

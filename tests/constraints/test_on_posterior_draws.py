@@ -107,11 +107,11 @@ def test_one_quantity():
 
 
 def test_chiral_eft(batches, tmp_path):
-    n = np.linspace(0.58, 1.1, 10) * 0.16
+    n = np.linspace(0.58, 1.1, 8) * 0.16
     low, high = 2.207 * (n / 0.16) ** 2.361, 3.056 * (n / 0.16) ** 2.814
     pressure = batches[1].matter(n=n).pressure
     outside = (np.maximum(low - pressure, 0) + np.maximum(pressure - high, 0)) / (high - low)
-    np.savetxt(tmp_path / "band.txt", np.c_[n, low, high][::3])
+    np.savetxt(tmp_path / "band.txt", np.c_[n, low, high][[0, 3, 7]])
     for keys in ({"band": "keller2023"}, {"file": "band.txt"}):
         found = ChiralEft(name="x", **keys).load(tmp_path).log_likelihood(batches[0])
         np.testing.assert_allclose(found, -6 * outside.mean(axis=1), atol=0.02)
@@ -217,7 +217,7 @@ def test_gw170817_disfavours_h4_against_sly(shared_data):
     solver = Solver(TableModel(tables), filters=Filters.none())
     merger = Merger(name="x", file=LOW_SPIN, redshift=0.0099).load(shared_data)
     sly, h4 = merger.log_likelihood(solver.solve(np.array([[0.0], [1.0]])))
-    # Abbott et al. 2020 (Class. Quantum Grav. 37, 045006) disfavour H4, but do not rule it out.
+    # H4's Lambda-tilde, near 1000, is beyond the published 300 +420 -230; SLY's is at its peak.
     assert 2 < sly - h4 < 5
 
 

@@ -27,6 +27,7 @@ LAYOUTS = {
     "blank columns": ",M,R,,\n,1.4,12.25,,\n,2.0,-0.005,,\n,1.25,1100,,\n",
     "fortran": "3\nM R\n1.4D0 1.225d+1\n2.D0 \u22125.0D-3\n1.25 1100\n",
     "text column": 'note,M,R\n"a, b",1.4,12.25\nrun #2,2.0,-0.005\n,1.25,1100\n',
+    "line breaks in a cell": 'note,M,R\n"a\n\n""b""",1.4,12.25\n5" wide,2.0,-0.005\n,1.25,1100\n',
     "joined files": "M R\n1.4 12.25 # first\nM R\n2.0 -0.005\n# more\n1.25 1100\n",
     "markdown": "| M | R |\n|---|---|\n| 1.4 | 12.25 |\n| 2.0 | -0.005 |\n| 1.25 | 1100 |\n",
 }
@@ -62,6 +63,8 @@ def test_gzip_without_a_header(tmp_path):
         ("M,R\n1.4,12\n1.4,12\n1,5,12\n", "line 4: 3 cells where the table has 2"),
         ("M R\n1.4 12\n1.4 12\n1.5", "line 4: 1 cells"),
         ("M;R\n1.4;12.5\n1.5;1,200\n", "'1,200'.*decimal point"),
+        ('M,R,note\n1.4,12,"a\nb"\n1.5,x,c\n1.6,12,d\n', "line 4: 'x'"),
+        ('M,R,note\n1.4,12,"a\n1.5,12,b\n', "never closed"),
         ("M,X\n1.4,12\n", "no column R; its columns are M, X"),
         ("M,R,R\n1.4,12,13\n", "2 columns are named R"),
         ("M,R\n1.4,12\n".encode("utf-16"), "UTF-8"),

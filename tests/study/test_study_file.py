@@ -43,6 +43,7 @@ MASS = "type='pulsar_mass', mass=[2.08, 0.07]"
 FAULTS = [
     ("", "no scenario"),
     ("[scenarios.s", "not valid TOML.*line 1|not valid TOML.*end of document"),
+    ('solver.crust = "C:\\Users"\n' + EMPTY, "single quotes"),
     ("[prior]\n" + EMPTY, "did you mean 'priors'"),
     ("sampler.burnin = 5\n" + EMPTY, "sampler: unknown key 'burnin'; did you mean 'burn_in'"),
     ("sampler.steps = '5'\n" + EMPTY, 'steps = "5": should be a valid integer'),
@@ -148,7 +149,9 @@ def test_init_prints_a_study_equal_to_its_preset(name, tmp_path, capsys):
 
 
 def test_a_study_saved_on_windows_reads_the_same(tmp_path):
-    text = preset_text("paper").replace("300_000", "3e5").replace("\n", "\r\n")
+    text = (
+        preset_text("paper").replace("300_000", "3e5").replace("\n", "\r\n").replace("= ", "=\xa0")
+    )
     (tmp_path / "study.txt").write_bytes(text.encode("utf-8-sig"))
     assert load_study(tmp_path / "study.txt").document() == load_study("paper").document()
 
