@@ -87,12 +87,10 @@ def each_scenario(run: Run, plot: Panel, columns: int = 2, height: float = 2.7) 
         if labels:
             across = max(48 // (max(map(len, labels)) + 6), 1)
             rows = max(rows, -(-len(labels) // across))
-            ax.legend(
-                handles, labels, loc="upper center", ncols=across, fontsize=7, labelspacing=0.2
-            )
+            ax.legend(handles, labels, loc="upper center", ncols=across, fontsize=7)
     for ax in figure.axes:  # head room for the legends
         to_data = (ax.transScale + ax.transLimits).inverted()
-        ax.set_ylim(top=to_data.transform((0, 1 + 0.07 * rows))[1])
+        ax.set_ylim(top=to_data.transform((0, 1 + 0.08 * rows))[1])
     return figure, numbers
 
 

@@ -52,9 +52,10 @@ def verdict(run: Run, scenario: str) -> Verdict:
 
     A quantity that most draws lack (the radius of a very heavy star, say) does not count.
     """
-    draws = run.shape(scenario)[1]
-    if draws < FEWEST_DRAWS:
-        return Verdict(False, [f"too short to judge: {draws} draws a chain"], *[np.nan] * 3)
+    if run.shape(scenario)[1] < FEWEST_DRAWS:
+        return Verdict(
+            False, [f"too short to judge: under {FEWEST_DRAWS} draws a chain"], *[np.nan] * 3
+        )
     statistics = {x: marginal(run, scenario, x).statistics for x in quantity_names(run, scenario)}
     judged = {name: s for name, s in statistics.items() if s["defined"] >= 0.5}
 

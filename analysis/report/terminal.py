@@ -45,7 +45,8 @@ def results_text(run: Run) -> str:
     lines += [f"  {x}: no complete draw yet" for x in run.waiting]
     if run.partial:
         lines.append("The run is partial: only the draws complete so far are used.")
-    if findings := [x["agrees"] for x in numbers["against_paper"]]:
+    findings = [x["agrees"] for x in numbers["against_paper"]]
+    if findings and numbers["converged"]:
         agree, differ, unclear = map(findings.count, (True, False, None))
         lines.append(
             f"Against the paper: {agree} findings agree, {differ} differ, {unclear} unclear."
