@@ -11,7 +11,7 @@ A diagnostic that does not exist (under four draws, or one value throughout) is 
 from collections.abc import Iterable
 
 import numpy as np
-from arviz_stats.base import array_stats
+from arviz_stats.base.array import array_stats
 from scipy.special import ndtri
 
 from nsmpi.arrays import Bools, Floats
@@ -59,7 +59,8 @@ def tail_ess(chains: Floats) -> float:
         return np.nan
     defined = np.isfinite(chains)
     limits = np.quantile(chains[defined], TAILS)
-    return float(np.fmin(*(mean_ess(np.where(defined, chains <= x, np.nan)) for x in limits)))
+    low, high = (mean_ess(np.where(defined, chains <= x, np.nan)) for x in limits)
+    return float(np.fmin(low, high))
 
 
 def mean_ess(chains: Floats) -> float:

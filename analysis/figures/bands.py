@@ -55,7 +55,8 @@ def mass_radius(ax: Axes, run: Run, scenario: str, data: bool = True) -> Numbers
 def mass_radius_curves(ax: Axes, run: Run, scenario: str, size: int = 64) -> Numbers:
     """The stable branches of some draws. An unstable stretch is a gap."""
     curves = sample_curves(run, scenario, size)
-    style = scenario_style(run, scenario) | {"linestyle": "-", "linewidth": 0.4, "alpha": 0.7}
+    style = scenario_style(run, scenario)
+    style.update(linestyle="-", linewidth=0.4, alpha=0.7)
     ax.plot(curves["radius"], curves["mass"], **style)
     ax.set(xlabel=LABELS["R"], ylabel=LABELS["mass"])
     return curves

@@ -69,7 +69,9 @@ def corner(
     axes = {(i, j): figure.add_subplot(grid[i, j]) for i in range(size) for j in range(i + 1)}
     numbers: Numbers = {}
     for scenario in scenarios:
-        style = scenario_style(run, scenario) | ({"linestyle": "-"} if alone else {})
+        style = scenario_style(run, scenario)
+        if alone:
+            style["linestyle"] = "-"
         surfaces = pairs(run, scenario, names)
         numbers[scenario] = {f"{x} {y}": found for (x, y), found in surfaces.items()}
         for (x, y), found in surfaces.items():

@@ -67,6 +67,11 @@ def prior_filters_data(
     prior, filtered = filtered_prior(run), {}
     if name in prior.edges:
         filtered = {"edges": prior.edges[name], "density": prior.density[name]}
-        style = {"color": "black", "linewidth": 0.6, "label": "Filtered prior", "zorder": 3}
+        style: dict[str, Any] = {
+            "color": "black",
+            "linewidth": 0.6,
+            "label": "Filtered prior",
+            "zorder": 3,
+        }
         ax.stairs(filtered["density"], filtered["edges"], baseline=None, **style)
     return {**posterior(ax, run, name, scenarios), "filtered_prior": filtered}

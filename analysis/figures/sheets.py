@@ -26,7 +26,8 @@ def panels(
     columns = min(columns, len(drawers))
     rows = -(-len(drawers) // columns)
     figure = new_figure(COLUMN if columns == 1 else PAGE, rows * height)
-    numbers, entries = {}, {}
+    numbers: Numbers = {}
+    entries: dict[str, Any] = {}
     for i, (name, drawer) in enumerate(drawers.items()):
         ax = figure.add_subplot(rows, columns, i + 1)
         numbers[name] = drawer(ax)

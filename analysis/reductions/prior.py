@@ -56,7 +56,7 @@ def filtered_prior(run: Run) -> FilteredPrior:
     priors, size = run.study.priors, affordable(run, PRIOR_DRAWS)
     unit = np.random.default_rng(run.study.sampler.seed).random((size, len(priors.free)))
     theta = priors.transform(unit)
-    status = in_batches(run.study.solver, theta, lambda batch: batch.status)
+    status = in_batches(run.study.solver, theta, lambda batch: batch.status.astype(float))
     counts = np.bincount(status.astype(int), minlength=len(STATUSES))
     shares = {
         name: Estimate(count / size, np.sqrt(max(count, 1) * (1 - count / size)) / size)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nsmpi.convergence import FLAGS
+from nsmpi.errors import InputError
 from nsmpi_analysis.reductions.chains import quantity_names, verdict
 from nsmpi_analysis.reductions.leave_one_out import leave_one_out
 from nsmpi_analysis.reductions.marginal import marginal
@@ -19,7 +20,7 @@ from nsmpi_analysis.reductions.prior import (
     joint_information,
 )
 from nsmpi_analysis.reductions.solver_error import solver_error
-from nsmpi_analysis.run import Run
+from nsmpi_analysis.run import Run, reduction
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -41,6 +42,19 @@ def summary(run: Run) -> dict[str, Any]:
     return dict(as_json(everything))
 
 
+@reduction
+def with_likelihoods(run: Run, scenario: str) -> dict[str, Any]:
+    """The results that evaluate the likelihoods again, or else the reason that they are omitted.
+
+    A user's own likelihood may need a module or a file that is only on the cluster.
+    """
+    try:
+        left_out, shifts = leave_one_out(run, scenario), solver_error(run, scenario)
+    except InputError as error:
+        return {"leave_one_out": {}, "solver_error": {}, "omitted": str(error)}
+    return {"leave_one_out": left_out, "solver_error": shifts, "omitted": None}
+
+
 def as_json(value: Any) -> Any:
     """Dictionaries, lists and plain values only. What is NaN or infinite becomes None."""
     if is_dataclass(value):
@@ -50,7 +64,7 @@ def as_json(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [as_json(item) for item in value]
     if isinstance(value, np.ndarray | np.generic | float):
-        return np.where(np.isfinite(value), np.asarray(value, dtype=object), None).tolist()
+        return np.where(np.isfinite(value), value, np.array(None)).tolist()
     return value
 
 
@@ -79,6 +93,5 @@ def _scenario(run: Run, scenario: str) -> dict[str, Any]:
         "log_likelihoods": {name: statistics(name) for name in likelihoods},
         "information_bits": information(run, scenario),
         "joint_information_bits": joint_information(run, scenario),
-        "leave_one_out": leave_one_out(run, scenario),
-        "solver_error": solver_error(run, scenario),
+        **with_likelihoods(run, scenario),
     }

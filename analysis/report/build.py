@@ -12,11 +12,9 @@ from nsmpi.errors import InputError
 from nsmpi.farm import TaskPool
 from nsmpi_analysis.figures.style import journal_style, save
 from nsmpi_analysis.reductions import bands, heat_maps
-from nsmpi_analysis.reductions.leave_one_out import leave_one_out
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.prior import filtered_prior
-from nsmpi_analysis.reductions.solver_error import solver_error
-from nsmpi_analysis.reductions.summary import as_json, summary
+from nsmpi_analysis.reductions.summary import as_json, summary, with_likelihoods
 from nsmpi_analysis.report.catalogue import catalogue, draw
 from nsmpi_analysis.report.page import render_page
 from nsmpi_analysis.run import Run
@@ -27,8 +25,9 @@ def write_report(run: Run, folder: Path, pool: TaskPool) -> Path:
     _prepare(folder)
     _reduce(run, pool)
     entries = catalogue(run)
-    drawings: list[Callable[[], Any]] = [partial(_write_figure, run, x, folder) for x in entries]
-    run.results.update(pool.map(call, [partial(_results_of, summary, run), *drawings])[0])
+    tasks: list[Callable[[], Any]] = [partial(_results_of, summary, run)]
+    tasks += [partial(_write_figure, run, name, folder) for name in entries]
+    run.results.update(pool.map(call, tasks)[0])
     _remove_stale_figures(folder, set(entries))
     numbers = summary(run) | {"figures": list(entries)}
     (folder / "summary.json").write_text(json.dumps(numbers, indent=1) + "\n")
@@ -49,7 +48,7 @@ def _reduce(run: Run, pool: TaskPool) -> None:
     """Fill run.results with what is costly, or wanted by several figures."""
     maps, results = heat_maps.empty_maps(run, run.focus), {}
     tasks: list[Callable[[], Any]] = [partial(_results_of, filtered_prior, run)]
-    for function in (leave_one_out, solver_error, bands.matter_bands, bands.star_bands):
+    for function in (with_likelihoods, bands.matter_bands, bands.star_bands):
         tasks += [partial(_results_of, function, run, x) for x in run.scenarios]
     slabs = run.slabs(run.focus, heat_maps.PIECE)
     tasks += [partial(heat_maps.piece, run, run.focus, draws) for draws in slabs]

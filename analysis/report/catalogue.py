@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from nsmpi.errors import InputError
 from nsmpi_analysis.figures import bands, sheets
 from nsmpi_analysis.figures.marginals import posterior, prior_filters_data
@@ -101,7 +103,8 @@ def _eos_figures(run: Run) -> Iterator[Entry]:
     )
     names = ("pressure", "pressure_n", "cs2", "trace_anomaly")
     yield entry("matter", f"The EOS. {matter}", sheets.matter, run.focus, names)
-    model, theta = run.study.solver.model, run.subsample(run.focus, 1)
+    model = run.study.solver.model
+    theta = run.study.priors.transform(np.full((1, len(run.free_parameters)), 0.5))
     if model.nuclear_matter(theta, [0.16]):
         caption = f"The hadronic model in beta equilibrium, with no quark share. {matter}"
         names_n = ("symmetry_energy", "proton_fraction")

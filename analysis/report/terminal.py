@@ -43,6 +43,9 @@ def results_text(run: Run) -> str:
     lines = [aligned(rows), "", verdict_line(run)]
     lines += [f"  {x}: {problem}" for x in run.scenarios for problem in verdict(run, x).problems]
     lines += [f"  {x}: no complete draw yet" for x in run.waiting]
+    for name, scenario in numbers["scenarios"].items():
+        if scenario["omitted"]:
+            lines.append(f"No solver error or leave-one-out for {name}: {scenario['omitted']}")
     if run.partial:
         lines.append("The run is partial: only the draws complete so far are used.")
     findings = [x["agrees"] for x in numbers["against_paper"]]

@@ -135,6 +135,21 @@ def test_a_label_that_the_fonts_lack_gives_way_to_the_name(tmp_path):
     assert run.figure("fig4")[0].legends[0].get_texts()[0].get_text() == "only"
 
 
+def test_a_likelihood_that_fails_on_this_machine_costs_only_its_own_sections(tmp_path):
+    (tmp_path / "offset.txt").write_text("12")
+    (tmp_path / "own.py").write_text(
+        "from pathlib import Path\n"
+        "def log_likelihood(batch):\n"
+        "    return -batch['R_1.4'] / int(Path(__file__).with_name('offset.txt').read_text())"
+    )
+    text = 'constraints.own = {type = "python", file = "own.py"}\n'
+    text += 'scenarios.only.constraints = ["own"]'
+    run = of_states(tmp_path / "run.h5", accepted_draws(9, tries=99)[None], text)
+    (tmp_path / "offset.txt").unlink()
+    assert re.search("No solver error or leave-one-out for only: .*offset.txt", results_text(run))
+    assert run.summary()["scenarios"]["only"]["quantities"]["R_1.4"]["sd"] > 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
