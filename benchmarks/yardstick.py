@@ -48,7 +48,9 @@ def tabulate(one: Batch, rows: int = 300) -> Floats:
     """eps, P, cs2 and n of one EOS, from the surface to the centre of its heaviest star."""
     crust = np.geomspace(5e-9, 50.0, rows // 3, endpoint=False)
     top = one["eps_c_TOV"][0]
-    core = np.geomspace(50.0, top * (1 if one["ends_before_maximum"][0] else 1.2), rows - len(crust))
+    core = np.geomspace(
+        50.0, top * (1 if one["ends_before_maximum"][0] else 1.2), rows - len(crust)
+    )
     table = np.array(one.matter(eps=np.concatenate([crust, core])))[:, 0]
     return table[:, np.isfinite(table[1])]
 

@@ -3,26 +3,21 @@
 # Points 2i, 2i + 1 and 2i + 2 form one step, evenly spaced in some smooth coordinate. A step with
 # no change in pressure is a break: a density jump, or a kink in cs2.
 
-from libc.math cimport NAN, exp
+from libc.math cimport NAN
 
 from interpolation cimport Cubic, hermite, invert_rising, rate_at, value_at
 from matter cimport BY_ENTHALPY, BY_EPS, BY_N, BY_PRESSURE, Matter, Variable, variable_of
 from table cimport Row, Table, along_row, look_up
+from vector_math cimport vexp
 
 cdef enum:
     MAX_POINTS = 8193
 
-cdef struct Point:
-    double eps
-    double pressure
-    double cs2
-    double enthalpy
-
 cdef struct Barotrope:
-    Point* points
+    Matter* points
     int count
     int core  # the first point of the core
-    double mu_surface  # n = (eps + P) exp(-h) / mu_surface
+    double mu_surface  # the core's baryon chemical potential, continued to h = 0
     double eps_quark  # where quark matter begins: inf if nowhere, NaN if the model cannot say
     bint later_branches  # whether stars denser than the heaviest may count as stable
     # Steps through tables suit the solver but not interpolation, so look-ups use these:
@@ -37,22 +32,18 @@ cdef struct Peak:
     double eps
 
 
-cdef inline void append(Barotrope* barotrope, Point point) noexcept nogil:
+cdef inline void append(Barotrope* barotrope, Matter point) noexcept nogil:
     barotrope.points[barotrope.count] = point
     barotrope.count += 1
 
 
-cdef inline Point point_of(Matter matter) noexcept nogil:
-    return Point(matter.eps, matter.pressure, matter.cs2, matter.enthalpy)
-
-
-cdef inline void append_step(Barotrope* barotrope, Point end) noexcept nogil:
+cdef inline void append_step(Barotrope* barotrope, Matter end) noexcept nogil:
     """Add a step known only by its ends.
 
     The middle is put at half the enthalpy, with the density that makes Simpson's rule give
     dP = (eps + P) dh exactly. The step then weighs what it should, whatever kinks it spans.
     """
-    cdef Point start = barotrope.points[barotrope.count - 1], middle = end
+    cdef Matter start = barotrope.points[barotrope.count - 1], middle = end
     cdef double rise = end.enthalpy - start.enthalpy
     cdef double low = start.eps + start.pressure, high = end.eps + end.pressure
     middle.enthalpy -= 0.5 * rise
@@ -67,41 +58,33 @@ cdef inline void append_step(Barotrope* barotrope, Point end) noexcept nogil:
 
 
 cdef inline void append_break(Barotrope* barotrope, double eps, double cs2) noexcept nogil:
-    cdef Point last = barotrope.points[barotrope.count - 1]
-    append(barotrope, Point(0.5 * (last.eps + eps), last.pressure, 0.0, last.enthalpy))
-    append(barotrope, Point(eps, last.pressure, cs2, last.enthalpy))
-    if eps == last.eps:
-        barotrope.points[barotrope.count - 2].cs2 = cs2
+    cdef Matter last = barotrope.points[barotrope.count - 1]
+    cdef double within = cs2 if eps == last.eps else 0.0
+    append(barotrope, Matter(0.5 * (last.eps + eps), last.pressure, within, last.enthalpy, NAN))
+    append(barotrope, Matter(eps, last.pressure, cs2, last.enthalpy, NAN))
 
 
-cdef inline bint is_break(const Point* step) noexcept nogil:
+cdef inline bint is_break(const Matter* step) noexcept nogil:
     return step[2].enthalpy == step[0].enthalpy
 
 
-cdef inline double baryon_density(const Barotrope* barotrope, const Point* point) noexcept nogil:
-    return (point.eps + point.pressure) * exp(-point.enthalpy) / barotrope.mu_surface
+cdef inline void fill_baryon_density(Barotrope* barotrope, int first) noexcept nogil:
+    """The first law: n = (eps + P) / mu, with mu = mu_surface exp(h)."""
+    cdef Matter* points = barotrope.points
+    cdef double inverse = 1.0 / barotrope.mu_surface
+    cdef int i
+    for i in range(first, barotrope.count):
+        points[i].n = (points[i].eps + points[i].pressure) * vexp(-points[i].enthalpy) * inverse
 
 
-cdef inline double variable_at(
-    const Barotrope* barotrope, const Point* point, Variable variable
-) noexcept nogil:
-    if variable == BY_EPS:
-        return point.eps
-    if variable == BY_PRESSURE:
-        return point.pressure
-    return point.enthalpy if variable == BY_ENTHALPY else baryon_density(barotrope, point)
-
-
-cdef inline Cubic between(
-    const Barotrope* barotrope, const Point* pair, Variable variable
-) noexcept nogil:
+cdef inline Cubic between(const Matter* pair, Variable variable) noexcept nogil:
     """A variable against eps between two neighbouring points, with the model's own slopes."""
     cdef double[2] value, rate
     cdef double width = pair[1].eps - pair[0].eps
     cdef bint jump = pair[0].pressure == pair[1].pressure
     cdef int i
     for i in range(2):
-        value[i] = variable_at(barotrope, &pair[i], variable)
+        value[i] = variable_of(&pair[i], variable)
         if variable == BY_EPS:
             rate[i] = width
         elif variable == BY_N:
@@ -115,7 +98,7 @@ cdef inline Cubic between(
     return hermite(value[0], value[1], rate[0], rate[1])
 
 
-cdef inline double sound_speed_between(const Point* pair, Cubic pressure, double t) noexcept nogil:
+cdef inline double sound_speed_between(const Matter* pair, Cubic pressure, double t) noexcept nogil:
     cdef double width = pair[1].eps - pair[0].eps
     # Points are this close only around a cusp, which a cubic would overshoot.
     if width < 5e-4 * pair[1].eps and pair[0].pressure < pair[1].pressure:
@@ -127,23 +110,22 @@ cdef inline Matter matter_at(
     const Barotrope* barotrope, Variable variable, double value
 ) noexcept nogil:
     """Matter at a value of any variable: NaN outside the EOS, the less dense side at a jump."""
-    cdef const Point* pair = &barotrope.points[barotrope.core]
+    cdef const Matter* pair = &barotrope.points[barotrope.core]
     cdef int width = barotrope.count - 1 - barotrope.core, half
-    cdef double t, last = variable_at(barotrope, &pair[width], variable)
+    cdef double t, last = variable_of(&pair[width], variable)
     cdef Matter matter = Matter(NAN, NAN, NAN, NAN, NAN)
     cdef Cubic pressure
-    cdef Point point
     # The margin admits an end point that has been through a logarithm and back.
     if not value <= last * (1.0 + 1e-11):
         return matter
-    if value < variable_at(barotrope, pair, variable) and barotrope.crust != NULL:
+    if value < variable_of(pair, variable) and barotrope.crust != NULL:
         if value > variable_of(&barotrope.join.matter, variable):
             return along_row(&barotrope.join, variable, value)
         if value >= variable_of(&barotrope.crust.rows[0].matter, variable):
             return look_up(barotrope.crust, variable, value)
         return matter
     if barotrope.table != NULL:
-        if value < variable_at(barotrope, pair, variable) * (1.0 - 1e-11):
+        if value < variable_of(pair, variable) * (1.0 - 1e-11):
             return matter
         if variable == BY_ENTHALPY:
             value -= barotrope.table_enthalpy
@@ -155,21 +137,19 @@ cdef inline Matter matter_at(
         return matter
     while width > 1:
         half = width // 2
-        pair += half if variable_at(barotrope, &pair[half], variable) < value else 0
+        pair += half if variable_of(&pair[half], variable) < value else 0
         width -= half
     if value > last * (1.0 - 1e-11):
         t = 1.0
     else:
-        t = invert_rising(between(barotrope, pair, variable), value)
-    pressure = between(barotrope, pair, BY_PRESSURE)
-    point = Point(
+        t = invert_rising(between(pair, variable), value)
+    pressure = between(pair, BY_PRESSURE)
+    return Matter(
         pair[0].eps + t * (pair[1].eps - pair[0].eps),
         value_at(pressure, t),
         sound_speed_between(pair, pressure, t),
-        value_at(between(barotrope, pair, BY_ENTHALPY), t),
-    )
-    return Matter(
-        point.eps, point.pressure, point.cs2, point.enthalpy, baryon_density(barotrope, &point)
+        value_at(between(pair, BY_ENTHALPY), t),
+        value_at(between(pair, BY_N), t),
     )
 
 
@@ -189,7 +169,7 @@ cdef inline Peak tabulated_peak(const Table* table, double low, double high) noe
 
 cdef inline Peak sound_speed_peak(const Barotrope* barotrope, Matter top) noexcept nogil:
     """The largest cs2 in the core up to `top`."""
-    cdef const Point* points = barotrope.points
+    cdef const Matter* points = barotrope.points
     cdef Peak peak = Peak(top.cs2, top.eps)
     cdef Cubic pressure
     cdef double t, width, floor, cs2
@@ -203,7 +183,7 @@ cdef inline Peak sound_speed_peak(const Barotrope* barotrope, Matter top) noexce
     floor = 0.9 * peak.cs2
     for i in range(barotrope.core, stop):
         if max(points[i].cs2, points[i + 1].cs2) > floor:
-            pressure = between(barotrope, &points[i], BY_PRESSURE)
+            pressure = between(&points[i], BY_PRESSURE)
             width = points[i + 1].eps - points[i].eps
             t = -pressure.c2 / (3.0 * pressure.c3)
             # The margin keeps rounding from making a peak of a constant cs2.

@@ -62,7 +62,7 @@ cdef inline void place_seeds(
     cdef double* seeds = builder.seeds
     cdef double refinement = builder.settings.refinement
     cdef double span = log((high + offset) / (low + offset)), ratio, shrink, edge
-    cdef int graded = <int>ceil(refinement), fine = 5 * graded, count = 1, i
+    cdef int graded = <int>ceil(refinement), fine = 5 * graded, count = 1, i, _
     cdef int below = graded if grading & JUMP_BELOW else 0
     cdef int above = graded if grading & JUMP_ABOVE else 0
     cdef int steps = <int>min(ceil(span * refinement / log_step), MAX_NODES // 4)
@@ -82,7 +82,7 @@ cdef inline void place_seeds(
         for i in range(fine, 0, -1):
             seeds[i] = low + shrink * (seeds[i + 1] - low)
     if above:
-        for i in range(fine + 1):
+        for _ in range(fine + 1):
             seeds[count] = high - shrink * (high - seeds[count - 1])
             count += 1
     seeds[count - 1] = high

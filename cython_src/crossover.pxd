@@ -2,7 +2,6 @@
 
 from libc.math cimport isnan
 
-from barotrope cimport Point
 from builder cimport EVEN, Builder, place_seeds
 from constants cimport (
     CROSSOVER_BELOW_SATURATION, LAST_EPS, NEGATIVE_HADRONIC_PRESSURE, OK, SATURATION_EPS, Status,
@@ -11,6 +10,7 @@ from hadronic cimport (
     SURVEY_POINTS, Nuclear, Reach, Survey, build_outer_core, density_at, find_crust_transition,
     hadronic_states, take_survey,
 )
+from matter cimport Matter
 from quark cimport Quark, quark_matter, quark_states
 from smooth_piece cimport append_piece
 from states cimport MAX_STATES, States, evaluate, first_zero
@@ -77,7 +77,7 @@ cdef inline Status build_crossover(Builder* builder, const double* theta, int si
     cdef Status status
     cdef Survey survey
     cdef Reach stop
-    cdef Point last
+    cdef Matter last
     if builder.settings.crossover_above_saturation and onset <= SATURATION_EPS:
         builder.eps_rejected = onset
         return CROSSOVER_BELOW_SATURATION

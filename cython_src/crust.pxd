@@ -2,7 +2,7 @@
 
 from libc.math cimport ceil, exp
 
-from barotrope cimport Barotrope, append, append_step, point_of
+from barotrope cimport Barotrope, append, append_step
 from builder cimport Builder
 from constants cimport NO_CRUST_MATCH, OK, Status
 from matter cimport BY_ENTHALPY, BY_EPS, BY_PRESSURE, Matter, Variable
@@ -25,13 +25,13 @@ cdef inline void follow_crust(Builder* builder, const Table* crust, Matter top) 
     cdef int steps = steps_across(builder, top.enthalpy), i, row, previous = 0
     barotrope.crust = crust
     barotrope.join.matter = top
-    append(barotrope, point_of(crust.rows[0].matter))
+    append(barotrope, crust.rows[0].matter)
     for i in range(1, steps):
         row = row_below(crust, BY_ENTHALPY, top.enthalpy * i / steps)
         if row > previous:
-            append_step(barotrope, point_of(crust.rows[row].matter))
+            append_step(barotrope, crust.rows[row].matter)
             previous = row
-    append_step(barotrope, point_of(top))
+    append_step(barotrope, top)
 
 
 cdef inline bint attach_crust(Builder* builder, Matter first, double join) noexcept nogil:
@@ -59,8 +59,8 @@ cdef inline bint attach_crust(Builder* builder, Matter first, double join) noexc
     steps = steps_across(builder, core.matter.enthalpy - top.enthalpy)
     for i in range(1, steps):
         enthalpy = top.enthalpy + (core.matter.enthalpy - top.enthalpy) * i / steps
-        append_step(barotrope, point_of(along_row(&barotrope.join, BY_ENTHALPY, enthalpy)))
-    append_step(barotrope, point_of(core.matter))
+        append_step(barotrope, along_row(&barotrope.join, BY_ENTHALPY, enthalpy))
+    append_step(barotrope, core.matter)
     begin_core(barotrope, core.matter)
     return True
 

@@ -7,6 +7,7 @@ from libc.math cimport INFINITY, fabs
 from barotrope cimport MAX_POINTS, Barotrope, is_break
 from constants cimport SOLAR_MASS_KM
 from interpolation cimport Cubic, hermite, invert_rising, rate_at, turning_points, value_at
+from matter cimport Matter
 from perturbations cimport TIDE, integrate_perturbation, log_tidal_deformability
 from tov cimport MAX_STARS, Block, integrate_structure, masses_at, radii_at
 from vector_math cimport real, vlog
@@ -33,6 +34,7 @@ cdef struct Knot:
     double[COLUMNS] value
     double[COLUMNS] slope  # d / d ln P_c
     int branch
+    float mass_error  # of the spline up to the next knot
 
 # Stable stars only. Mass rises between neighbouring knots of one branch.
 cdef struct Family:
@@ -54,7 +56,7 @@ cdef inline int choose_centres(
     const Barotrope* barotrope, double refinement, FamilyScratch* scratch
 ) noexcept nogil:
     """A star at the end of each step, from about 0.3 Msun up, but none too close to the last."""
-    cdef double lowest = 3.0 / refinement, closest = 1.0 + 0.01 / refinement
+    cdef double lowest = 3.0 if refinement == 1.0 else 0.75, closest = 1.0 + 0.01 / refinement
     cdef double pressure, enthalpy, previous = 0.0
     cdef int count = 0, i
     cdef bint on_break
@@ -136,6 +138,16 @@ cdef inline void fit_slopes(Knot* stars, int count, FamilyScratch* scratch) noex
                 value[c] = value[c] * factor + scratch.differences[level][first][c]
         for c in range(COLUMNS):
             stars[i].slope[c] = slope[c]
+        stars[i].mass_error = 0.0
+    if order == STENCIL - 1:
+        # A cubic misses by the fourth derivative times width^4 / 384.
+        for i in range(count - 1):
+            first = min(max(i - 1, 0), count - 1 - order)
+            factor = 0.5 * (log_pressure(&stars[i + 1]) - log_pressure(&stars[i]))
+            stars[i].mass_error = factor * factor * factor * factor * max(
+                fabs(scratch.differences[order][first][MASS]),
+                fabs(scratch.differences[order][min(max(i - 2, 0), first)][MASS]),
+            )
 
 
 cdef inline double log_pressure(const Knot* knot) noexcept nogil:
@@ -166,7 +178,9 @@ cdef inline Knot knot_between(const Knot* pair, double t) noexcept nogil:
     return knot
 
 
-cdef inline int find_rises(const Knot* stars, int count, Knot* knots, int filled) noexcept nogil:
+cdef inline int find_rises(
+    const Knot* stars, int count, bint above_kink, Knot* knots, int filled
+) noexcept nogil:
     """Add the stretches of rising mass to `knots`, each numbered apart; return the new count."""
     cdef double[4] cuts
     cdef Cubic mass
@@ -189,6 +203,8 @@ cdef inline int find_rises(const Knot* stars, int count, Knot* knots, int filled
             if not rising:
                 knots[filled] = knot_between(&stars[i], cuts[k])
                 knots[filled].branch = filled
+                if above_kink and log_pressure(&knots[filled - 1]) == log_pressure(&knots[filled]):
+                    knots[filled].branch = knots[filled - 1].branch
                 filled += 1
             knots[filled] = knot_between(&stars[i], cuts[k + 1])
             knots[filled].branch = knots[filled - 1].branch
@@ -229,21 +245,26 @@ cdef inline double solve_family(
     """Fill a family, which may stay empty. Return how far M_TOV is above any other maximum."""
     cdef int count = choose_centres(barotrope, refinement, scratch), first = 0, filled = 0, i
     cdef Knot* stars = scratch.stars
+    cdef const Matter* step
     cdef double lead = INFINITY
     family.count = family.branches = family.heaviest = 0
     # Single precision doubles the stars in a vector, and its rounding is far below the step error.
-    if refinement > 1.0:
+    if refinement > 2.0:
         solve_stars(barotrope, scratch, count, scratch.interior)
     else:
         solve_stars(barotrope, scratch, count, <float*>scratch.interior)
     # Below the lightest neutron star the crust swells without bound.
     for i in range(count):
-        if not 2.0 < stars[i].value[RADIUS] / (SOLAR_MASS_KM * mass_of(&stars[i])) < 150.0:
+        if not 2.0 < stars[i].value[RADIUS] / (SOLAR_MASS_KM * mass_of(&stars[i])) < 60.0:
             first = i + 1
     for i in range(first + 1, count):
         if scratch.on_break[i] or i == count - 1:
             fit_slopes(&stars[first], i + 1 - first, scratch)
-            filled = find_rises(&stars[first], i + 1 - first, family.knots, filled)
+            step = &barotrope.points[scratch.centres[first]]
+            filled = find_rises(
+                &stars[first], i + 1 - first, filled > 0 and step[0].eps == step[2].eps,
+                family.knots, filled,
+            )
             first = i
     join_branches(family, filled)
     if family.count == 0:

@@ -3,7 +3,7 @@
 from libc.math cimport NAN, isnan, sqrt
 
 from barotrope cimport (
-    MAX_POINTS, Barotrope, Point, append, append_step, baryon_density, matter_at, point_of,
+    MAX_POINTS, Barotrope, append, append_step, fill_baryon_density, matter_at,
 )
 from constants cimport ATOMIC_MASS, PER_KM2, PI, SOLAR_MASS_KM
 from interpolation cimport Quadrature, hermite, quadrature, value_at
@@ -18,7 +18,7 @@ cdef extern from *:
 
 cdef struct Star:
     Block block
-    Point[MAX_POINTS + 4] points
+    Matter[MAX_POINTS + 4] points
     double[2 * MAX_STARS * (MAX_POINTS + 4)] interior
 
 # In the order of INTERIOR in kernels.pyx.
@@ -30,12 +30,12 @@ cdef struct Shell:
 
 
 cdef inline void solve_star(
-    const Barotrope* barotrope, Point surface, Matter centre, Star* star
+    const Barotrope* barotrope, Matter surface, Matter centre, Star* star
 ) noexcept nogil:
     """The star with this centre, outward as far as `surface`."""
     cdef Barotrope part
     cdef int i
-    part.points, part.count = star.points, 0
+    part.points, part.count, part.mu_surface = star.points, 0, barotrope.mu_surface
     append(&part, surface)
     for i in range(2, barotrope.count, 2):
         if barotrope.points[i].pressure >= centre.pressure * (1.0 - 1e-9):
@@ -45,7 +45,8 @@ cdef inline void solve_star(
             append(&part, barotrope.points[i])
         elif barotrope.points[i].eps > surface.eps:
             append_step(&part, barotrope.points[i])
-    append_step(&part, point_of(centre))
+    append_step(&part, centre)
+    fill_baryon_density(&part, 0)
     star.block.points, star.block.count = star.points, 1
     star.block.centres[0] = part.count - 1
     integrate_structure(&star.block, <double*>star.interior)
@@ -61,18 +62,18 @@ cdef inline double mass_at(Star* star, int point) noexcept nogil:
     return masses_at(<double*>star.interior, point)[0]
 
 
-cdef inline double binding_energy(const Barotrope* barotrope, Star* star) noexcept nogil:
+cdef inline double binding_energy(Star* star) noexcept nogil:
     """The integral of (m_u n / sqrt(1 - 2 m / r) - eps) dV, in km."""
     cdef double[3] volume, excess
     cdef double total = 0.0, r
     cdef Quadrature weights
-    cdef const Point* point
+    cdef const Matter* point
     cdef int top, k
     for top in range(star.block.centres[0], 0, -2):
         for k in range(3):
             r, point = radius_at(star, top - k), &star.points[top - k]
             volume[k] = r * r * r
-            excess[k] = ATOMIC_MASS * baryon_density(barotrope, point)
+            excess[k] = ATOMIC_MASS * point.n
             if r > 0.0:
                 excess[k] /= sqrt(1.0 - 2.0 * mass_at(star, top - k) / r)
             excess[k] -= point.eps
@@ -92,13 +93,13 @@ cdef inline Interior describe_interior(
     integrate_perturbation(ROTATION, &star.block, <double*>star.interior, &drag)
     R = radius_at(star, 0)
     interior.inertia = INERTIA_UNIT / SOLAR_MASS_KM * R * R * R * drag / (6.0 + 2.0 * drag)
-    interior.baryon_mass = (mass_at(star, 0) + binding_energy(barotrope, star)) / SOLAR_MASS_KM
+    interior.baryon_mass = (mass_at(star, 0) + binding_energy(star)) / SOLAR_MASS_KM
     interior.crust_thickness = R - radius_at(star, barotrope.core)
     interior.quark_mass = interior.quark_radius = NAN if isnan(barotrope.eps_quark) else 0.0
     if centre.eps > barotrope.eps_quark:
         edge = matter_at(barotrope, BY_EPS, max(barotrope.eps_quark, barotrope.points[0].eps))
         if centre.enthalpy > edge.enthalpy + 1e-9:
-            solve_star(barotrope, point_of(edge), centre, star)
+            solve_star(barotrope, edge, centre, star)
             interior.quark_mass = mass_at(star, 0) / SOLAR_MASS_KM
             interior.quark_radius = radius_at(star, 0)
     return interior
@@ -112,7 +113,7 @@ cdef inline void trace_profile(
     cdef double[2] w = [0.0, 0.0]
     cdef double[2] w_rate = [0.0, 0.0]
     cdef double R, r, t, width
-    cdef const Point* point
+    cdef const Matter* point
     cdef Matter matter
     cdef int inner, i, k
     solve_star(barotrope, barotrope.points[0], centre, star)

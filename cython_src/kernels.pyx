@@ -11,7 +11,7 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy
 
-from barotrope cimport MAX_POINTS, Barotrope, Point, matter_at
+from barotrope cimport MAX_POINTS, Barotrope, matter_at
 from builder cimport Builder, Settings
 from constants cimport OK
 from crossover cimport build_crossover
@@ -87,7 +87,7 @@ cdef inline bint add_to_pool(Pool* pool, const void* source, size_t size) noexce
 
 cdef struct Workspace:
     Builder builder
-    Point[MAX_POINTS] points
+    Matter[MAX_POINTS] points
     Knot[3 * MAX_KNOTS] knots
     FamilyScratch scratch
 
@@ -173,13 +173,13 @@ cdef class Solutions:
                 if status[row] != OK:
                     record.barotrope.count = record.family.count = record.family.branches = 0
                 stored &= add_to_pool(
-                    &self.pool, work.points, record.barotrope.count * sizeof(Point)
+                    &self.pool, work.points, record.barotrope.count * sizeof(Matter)
                 )
                 stored &= add_to_pool(&self.pool, work.knots, record.family.count * sizeof(Knot))
             place = self.pool.memory
             for row in range(count):
                 record = &self.records[row]
-                record.barotrope.points = <Point*>place
+                record.barotrope.points = <Matter*>place
                 record.family.knots = <Knot*>(record.barotrope.points + record.barotrope.count)
                 place = <char*>(record.family.knots + record.family.count)
         free(work)
@@ -275,11 +275,11 @@ cdef class Solutions:
         return result
 
     def steps(self, Py_ssize_t row):
-        """eps, pressure, cs2 and enthalpy at the points on which a row's stars were solved."""
+        """eps, pressure, cs2, enthalpy and n at the points on which a row's stars were solved."""
         cdef const Barotrope* barotrope = &self.records[row].barotrope
-        result = np.empty((barotrope.count, 4))
+        result = np.empty((barotrope.count, 5))
         cdef double[:, ::1] out = result
-        memcpy(&out[0, 0], barotrope.points, barotrope.count * sizeof(Point))
+        memcpy(&out[0, 0], barotrope.points, barotrope.count * sizeof(Matter))
         return result
 
     def central_eps(self, const int64_t[::1] rows, const double[:, :] log_P_c):

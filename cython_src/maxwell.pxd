@@ -1,12 +1,13 @@
 # The meta-model, then a first-order jump to quark matter of constant sound speed.
 
-from barotrope cimport Point, append_break
+from barotrope cimport append_break
 from builder cimport EVEN, JUMP_ABOVE, JUMP_BELOW, PRESSURE_OFFSET, Builder, place_seeds
 from constants cimport LAST_EPS, OK, TRANSITION_IN_CRUST, Status
 from hadronic cimport (
     Nuclear, Survey, build_outer_core, density_at, find_crust_transition, hadronic_states,
     take_survey,
 )
+from matter cimport Matter
 from smooth_piece cimport append_piece
 from states cimport States
 
@@ -19,7 +20,7 @@ cdef struct Maxwell:
 
 cdef inline void constant_speed_states(const void* model, States* states) noexcept nogil:
     """The model is the first point of quark matter; the coordinate is the pressure."""
-    cdef Point first = (<const Point*>model)[0]
+    cdef Matter first = (<const Matter*>model)[0]
     cdef double softness = 1.0 / first.cs2
     cdef int i
     for i in range(states.count):
@@ -32,7 +33,7 @@ cdef inline Status build_maxwell(Builder* builder, const double* theta, int size
     cdef const Maxwell* model = <const Maxwell*>theta
     cdef Status status = find_crust_transition(builder, &model.nuclear)
     cdef Survey survey
-    cdef Point quark
+    cdef Matter quark
     cdef double n_last
     if status != OK:
         return status

@@ -4,7 +4,7 @@
 # continuous across density jumps, the surface of a self-bound star included. For rotation
 # v = d ln(omega) / d ln(r), of the frame dragging.
 
-from barotrope cimport Point
+from matter cimport Matter
 from tov cimport (
     MAX_STARS, Block, admit_star, geometric_pressure, masses_at, mean_density, radii_at,
 )
@@ -54,7 +54,7 @@ cdef inline void integrate_perturbation(
     cdef real central, g0, g1, g2, v, k0, w1, w2, k1, k2, damp1, damp2, inverse
     cdef real a11, a12, a21, a22, b1, b2, d1, d2, m11, m12, m21, m22
     cdef real one = 1.0
-    cdef const Point* point
+    cdef const Matter* point
     cdef double to_middle, to_end, density
     cdef int started = 0, top, fresh, lanes, i
     for i in range(MAX_STARS):
@@ -66,7 +66,8 @@ cdef inline void integrate_perturbation(
         density = mean_density(point)
         central = 2.0 - 3.0 * density / (density + geometric_pressure(point))
         central = central if kind == TIDE else <real>0.0
-        to_middle, to_end = point.enthalpy - (point - 1).enthalpy, point.enthalpy - (point - 2).enthalpy
+        to_middle = point.enthalpy - (point - 1).enthalpy
+        to_end = point.enthalpy - (point - 2).enthalpy
         g0, g1, g2 = 4.0 * to_middle - to_end, to_end, 3.0 * to_end - 4.0 * to_middle
         fill_coefficients(kind, block, interior, top - 1, lanes, rate1, B1, C1)
         fill_coefficients(kind, block, interior, top - 2, lanes, rate2, B2, C2)

@@ -1,22 +1,22 @@
 # Piecewise polytropes P ~ n^Gamma, anchored as by Read, Lackey, Owen & Friedman (2009).
 
-from libc.math cimport exp, fabs, log, pow
+from libc.math cimport NAN, exp, fabs, log, pow
 
-from barotrope cimport Point, append_break
+from barotrope cimport Barotrope, append_break
 from builder cimport EVEN, Builder, place_seeds
 from constants cimport NO_CRUST_MATCH, OK, Status
-from crust cimport attach_crust
+from crust cimport leave_crust
 from matter cimport BY_N, Matter
 from smooth_piece cimport append_piece, stop_before
 from states cimport States
-from table cimport Row, along_row, row_below
+from table cimport Row, Table, row_below
 from vector_math cimport vexp, vlog
 
 cdef extern from *:
     const double DYN_PER_CM2 "1.602176634e33"  # in 1 MeV/fm^3
 
 cdef struct Polytrope:
-    Point start
+    Matter start
     double n
     double Gamma
 
@@ -35,55 +35,57 @@ cdef inline void polytrope_states(const void* model, States* states) noexcept no
         states.cs2[i] = piece.Gamma * states.pressure[i] / (states.eps[i] + states.pressure[i])
 
 
-cdef inline Status meet_crust(
-    Builder* builder, double n_1, double P_1, double Gamma, Matter* meeting
+cdef inline double meet_crust(
+    const Table* crust, double n_1, double P_1, double Gamma
 ) noexcept nogil:
-    """Where the first polytrope crosses the crust, whose last power law is extended if need be."""
-    cdef int index = builder.crust.count - 2, previous, _
+    """The n at which the first polytrope crosses the crust or its last index continued; or NaN."""
+    cdef int index = crust.count - 2, previous, _
     cdef const Row* row
     cdef double slope, n
-    for _ in range(builder.crust.count):
-        row = &builder.crust.rows[index]
+    for _ in range(crust.count):
+        row = &crust.rows[index]
         slope = row.exponent / row.n_exponent
         if not Gamma > slope:
             break
         n = row.matter.n * exp(
             (log(row.matter.pressure / P_1) + Gamma * log(n_1 / row.matter.n)) / (Gamma - slope)
         )
-        previous, index = index, row_below(builder.crust, BY_N, n)
+        previous, index = index, row_below(crust, BY_N, n)
         if index == previous:
-            meeting[0] = along_row(row, BY_N, n)
-            return OK if n < n_1 and attach_crust(builder, meeting[0], 1.0) else NO_CRUST_MATCH
-    return NO_CRUST_MATCH
+            return n
+    return NAN
+
+
+cdef inline bint append_polytrope(
+    Builder* builder, double Gamma, double low, double high
+) noexcept nogil:
+    """Continue the barotrope from n = low to high; false if the EOS ends on the way."""
+    cdef Barotrope* barotrope = &builder.barotrope
+    cdef Polytrope piece = Polytrope(barotrope.points[barotrope.count - 1], low, Gamma)
+    cdef double cs2 = Gamma * piece.start.pressure / (piece.start.eps + piece.start.pressure)
+    cdef double stop = stop_before(builder, polytrope_states, &piece, low, high)
+    if barotrope.count - 1 == barotrope.core:
+        barotrope.points[barotrope.core].cs2 = cs2
+    else:
+        append_break(barotrope, piece.start.eps, cs2)
+    place_seeds(builder, low, stop, 0.0, 0.4 / max(Gamma, 2.5), EVEN)
+    return append_piece(builder, polytrope_states, &piece) and stop == high
 
 
 cdef inline Status build_polytrope(Builder* builder, const double* theta, int size) noexcept nogil:
     """theta is log10_P1 and each Gamma; the options are the n of P1, then of each piece's end."""
     cdef const double* ends = builder.options + 1
-    cdef Matter meeting
-    cdef Status status = meet_crust(
-        builder, builder.options[0], pow(10.0, theta[0]) / DYN_PER_CM2, theta[1], &meeting
-    )
-    cdef Polytrope piece
-    cdef double stop
+    cdef const Row* top = &builder.crust.rows[builder.crust.count - 2]
+    cdef double n_1 = builder.options[0], P_1 = pow(10.0, theta[0]) / DYN_PER_CM2
+    cdef double n = meet_crust(builder.crust, n_1, P_1, theta[1])
     cdef int i
-    if status != OK:
-        return status
-    piece.n = builder.n_t = meeting.n
-    builder.P_t = meeting.pressure
+    if not n < n_1 or leave_crust(builder, BY_N, min(n, top[1].matter.n)) != OK:
+        return NO_CRUST_MATCH
+    if n > top[1].matter.n:
+        append_polytrope(builder, top.exponent / top.n_exponent, top[1].matter.n, n)
+    builder.n_t, builder.P_t = n, P_1 * pow(n / n_1, theta[1])
     for i in range(size - 1):
-        piece.start, piece.Gamma = builder.barotrope.points[builder.barotrope.count - 1], theta[i + 1]
-        piece.start.cs2 = (
-            piece.Gamma * piece.start.pressure / (piece.start.eps + piece.start.pressure)
-        )
-        if i == 0:
-            builder.barotrope.points[builder.barotrope.core].cs2 = piece.start.cs2
-        else:
-            append_break(&builder.barotrope, piece.start.eps, piece.start.cs2)
-        stop = stop_before(builder, polytrope_states, &piece, piece.n, ends[i])
-        place_seeds(builder, piece.n, stop, 0.0, 0.4 / max(piece.Gamma, 2.5), EVEN)
-        append_piece(builder, polytrope_states, &piece)
-        if stop < ends[i]:
+        if not append_polytrope(builder, theta[i + 1], n, ends[i]):
             break
-        piece.n = stop
+        n = ends[i]
     return OK

@@ -1,11 +1,12 @@
 # Turns a smooth stretch of any model into steps, halving those that a cubic does not describe.
 
-from libc.math cimport fabs, isnan
+from libc.math cimport NAN, fabs, isnan
 
-from barotrope cimport MAX_POINTS, Barotrope, Point, append
+from barotrope cimport MAX_POINTS, Barotrope, append
 from builder cimport MAX_NODES, PRESSURE_OFFSET, Builder, Node
 from constants cimport LAST_EPS
-from interpolation cimport Cubic, Quadrature, hermite, quadrature, rate_at, value_at
+from interpolation cimport Cubic, hermite, rate_at, value_at
+from matter cimport Matter
 from states cimport MAX_STATES, StateFunction, States, evaluate, first_zero
 
 cdef extern from *:
@@ -147,24 +148,20 @@ cdef inline int resolve_piece(
 
 cdef inline void append_nodes(Barotrope* barotrope, const Node* nodes, int count) noexcept nogil:
     """Continue the barotrope from its last point, which is nodes[0]."""
-    cdef double enthalpy = barotrope.points[barotrope.count - 1].enthalpy, half, whole
-    cdef double low = 1.0 / (nodes[0].eps + nodes[0].pressure), middle, high
-    cdef Quadrature weights
-    cdef const Node* step
+    cdef double enthalpy = barotrope.points[barotrope.count - 1].enthalpy, rise
+    cdef double low, high = 1.0 / (nodes[0].eps + nodes[0].pressure)
+    cdef Node start, end
     cdef int i
-    for i in range(0, count - 1, 2):
-        step = &nodes[i]
-        weights = quadrature(
-            step[1].pressure - step[0].pressure, step[2].pressure - step[0].pressure
+    for i in range(1, count):
+        start, end = nodes[i - 1], nodes[i]
+        low, high = high, 1.0 / (end.eps + end.pressure)
+        rise = end.pressure - start.pressure
+        # dh = dP / (eps + P) by the trapezoid rule, made fourth order by the slopes at its ends.
+        enthalpy += 0.5 * rise * (low + high) + (end.eps - start.eps) * (1.0 / 12.0) * (
+            rise * (high * high * (1.0 + end.cs2) - low * low * (1.0 + start.cs2))
+            + (high - low) * (end.cs2 - start.cs2)
         )
-        middle = 1.0 / (step[1].eps + step[1].pressure)
-        high = 1.0 / (step[2].eps + step[2].pressure)
-        half = weights.half[0] * low + weights.half[1] * middle + weights.half[2] * high
-        whole = weights.whole[0] * low + weights.whole[1] * middle + weights.whole[2] * high
-        append(barotrope, Point(step[1].eps, step[1].pressure, step[1].cs2, enthalpy + half))
-        enthalpy += whole
-        append(barotrope, Point(step[2].eps, step[2].pressure, step[2].cs2, enthalpy))
-        low = high
+        append(barotrope, Matter(end.eps, end.pressure, end.cs2, enthalpy, NAN))
 
 
 cdef inline bint append_piece(

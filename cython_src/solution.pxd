@@ -2,7 +2,7 @@
 
 from libc.math cimport NAN, exp, fabs
 
-from barotrope cimport Barotrope, Peak, Point, matter_at, sound_speed_peak
+from barotrope cimport Barotrope, Peak, fill_baryon_density, matter_at, sound_speed_peak
 from builder cimport Builder
 from constants cimport ACAUSAL, OK, TOO_LIGHT, Status
 from family cimport (
@@ -35,13 +35,16 @@ cdef inline bint is_doubtful(
 ) noexcept nogil:
     """Whether the step error could decide a filter, or be magnified at a branch's end."""
     cdef const Knot* knots = family.knots
-    cdef const Point* step
+    cdef const Matter* step
     cdef int i, k
     if fabs(summary.cs2_max - builder.settings.max_cs2) < 0.003:
         return True
     if fabs(summary.M_TOV - builder.settings.min_M_TOV) < 0.001:
         return True
-    if mass_of(knots) > LIGHTEST_MASS:
+    if knots[max(family.heaviest - 1, 0)].mass_error > 1e-4:
+        return True
+    # The crust of a bloated star is thick, and its light stars may be missing.
+    if mass_of(knots) > LIGHTEST_MASS or summary.R_TOV > 17.0:
         return True
     for i in range(builder.barotrope.core, builder.barotrope.count - 2, 2):
         step = &builder.barotrope.points[i]
@@ -84,6 +87,7 @@ cdef inline Status solve_once(
     doubtful[0] = False
     if status != OK:
         return status
+    fill_baryon_density(barotrope, barotrope.core)
     lead = solve_family(barotrope, builder.settings.refinement, scratch, family)
     if family.count == 0:
         summary.eps_rejected = barotrope.points[barotrope.count - 1].eps
@@ -114,7 +118,7 @@ cdef inline Status solve(
     cdef bint doubtful
     cdef Status status = solve_once(problem, theta, builder, scratch, family, summary, &doubtful)
     if doubtful:
-        builder.settings.refinement = refinement + 2.0
+        builder.settings.refinement = 2.0 * refinement
         status = solve_once(problem, theta, builder, scratch, family, summary, &doubtful)
         builder.settings.refinement = refinement
     return status

@@ -1,15 +1,14 @@
 # cs2 linear in eps between fixed nodes, starting from the crust's own, and constant past the last.
 
-from barotrope cimport Point
 from builder cimport EVEN, Builder, place_seeds
 from constants cimport LAST_EPS, OK, Status
 from crust cimport leave_crust
-from matter cimport BY_EPS
+from matter cimport BY_EPS, Matter
 from smooth_piece cimport append_piece
 from states cimport States
 
 cdef struct Segment:
-    Point start
+    Matter start
     double slope  # d cs2 / d eps
 
 

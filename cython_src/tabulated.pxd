@@ -2,7 +2,7 @@
 
 from libc.math cimport NAN, ceil, exp, log
 
-from barotrope cimport MAX_POINTS, Barotrope, append, append_break, append_step, point_of
+from barotrope cimport MAX_POINTS, Barotrope, append, append_break, append_step
 from builder cimport EVEN, JUMP_ABOVE, JUMP_BELOW, PRESSURE_OFFSET, Builder, place_seeds
 from constants cimport NO_CRUST_MATCH, OK, Status
 from crust cimport attach_crust, begin_core, follow_crust
@@ -53,7 +53,7 @@ cdef inline void step_to(Builder* builder, Matter start, Matter end) noexcept no
             matter = look_up(barotrope.table, BY_EPS, start.eps * exp(span * i / steps))
         matter.enthalpy += barotrope.table_enthalpy
         if barotrope.count < MAX_POINTS - 8:
-            append_step(barotrope, point_of(matter))
+            append_step(barotrope, matter)
 
 
 cdef inline void append_stretch(
@@ -100,7 +100,7 @@ cdef inline Status build_tabulated(Builder* builder, const double* theta, int si
         follow_crust(builder, table, start)
         begin_core(barotrope, start)
     else:
-        append(barotrope, point_of(first))
+        append(barotrope, first)
         begin_core(barotrope, first)
     if not table.has_n:
         barotrope.table_n = (

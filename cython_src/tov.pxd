@@ -7,9 +7,9 @@
 # Neither is stiff at the centre, and the second holds across a density jump. A step is
 # three-point Lobatto collocation (fourth order), solved by three passes of substitution.
 
-from barotrope cimport Point
 from constants cimport PER_KM2, PI
 from interpolation cimport Quadrature, quadrature
+from matter cimport Matter
 from vector_math cimport LANES, real, round_up, vsqrt
 
 cdef enum:
@@ -17,16 +17,16 @@ cdef enum:
 
 # The stars of one block, densest first.
 cdef struct Block:
-    const Point* points
+    const Matter* points
     int count
     int[MAX_STARS] centres  # even point numbers, falling
 
 
-cdef inline double mean_density(const Point* point) noexcept nogil:
+cdef inline double mean_density(const Matter* point) noexcept nogil:
     return 4.0 / 3.0 * PI * PER_KM2 * point.eps
 
 
-cdef inline double geometric_pressure(const Point* point) noexcept nogil:
+cdef inline double geometric_pressure(const Matter* point) noexcept nogil:
     return 4.0 * PI * PER_KM2 * point.pressure
 
 
@@ -61,9 +61,9 @@ cdef inline void integrate_structure(const Block* block, real* interior) noexcep
     cdef real half = 0.5, tiny = 1e-12
     cdef real* middle_out
     cdef real* outer_out
-    cdef const Point* point
+    cdef const Matter* point
     cdef Quadrature in_g, in_e
-    cdef int started = 0, top, fresh, lanes, i, k, sweep
+    cdef int started = 0, top, fresh, lanes, i, k, _
     for i in range(MAX_STARS):
         x0[i] = r0[i] = u0[i] = f0[i] = 0.0
     for top in range(block.centres[0], 0, -2):
@@ -72,20 +72,15 @@ cdef inline void integrate_structure(const Block* block, real* interior) noexcep
         lanes = round_up(started, LANES)
         e1, e2 = mean_density(point - 1), mean_density(point - 2)
         p1, p2 = geometric_pressure(point - 1), geometric_pressure(point - 2)
-        drop = mean_density(point) - mean_density(point - 1)
         central = 1.0 / (mean_density(point) + geometric_pressure(point))
-        in_g = quadrature(
-            2.0 * (point.enthalpy - (point - 1).enthalpy), 2.0 * (point.enthalpy - (point - 2).enthalpy)
-        )
-        in_e = quadrature(
-            mean_density(point) - mean_density(point - 1),
-            mean_density(point) - mean_density(point - 2),
-        )
+        g1 = 2.0 * (point.enthalpy - (point - 1).enthalpy)
+        g2 = 2.0 * (point.enthalpy - (point - 2).enthalpy)
+        drop = mean_density(point) - mean_density(point - 1)
+        in_g = quadrature(g1, g2)
+        in_e = quadrature(drop, mean_density(point) - mean_density(point - 2))
         for k in range(3):
             x_half[k], x_whole[k] = in_g.half[k], in_g.whole[k]
             u_half[k], u_whole[k] = in_e.half[k], in_e.whole[k]
-        g1 = 2.0 * (point.enthalpy - (point - 1).enthalpy)
-        g2 = 2.0 * (point.enthalpy - (point - 2).enthalpy)
         lean = half * g2 * g2 / (g1 + tiny)
 
         for i in range(lanes):
@@ -102,7 +97,7 @@ cdef inline void integrate_structure(const Block* block, real* interior) noexcep
             f1[i] = growth(x, x * r, u0[i] + drop * inner, e1, p1)
             x1[i] = x0[i] + half * g1 * (f0[i] + f1[i])
             x2[i] = max(x0[i] + g2 * f0[i] + lean * (f1[i] - f0[i]), x1[i])
-        for sweep in range(2):
+        for _ in range(2):
             for i in range(lanes):
                 r1[i], r2[i] = vsqrt(x1[i]), vsqrt(x2[i])
                 cube0, cube1, cube2 = x0[i] * r0[i], x1[i] * r1[i], x2[i] * r2[i]

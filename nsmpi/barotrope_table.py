@@ -72,7 +72,10 @@ def find_fault(rows: Floats, starts: Ints) -> tuple[int, str] | None:
             row, column = np.argwhere(broken)[0]
             table = int(np.searchsorted(starts, row, side="right")) - 1
             name = ("eps", "pressure", "n")[column]
-            return table, f"{name} {rule}, but is {rows[row, column]} in row {row - starts[table] + 1}"
+            return (
+                table,
+                f"{name} {rule}, but is {rows[row, column]} in row {row - starts[table] + 1}",
+            )
     return None
 
 

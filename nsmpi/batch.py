@@ -88,7 +88,9 @@ class Batch:
             return self._columns[name]
         base, mass = split_mass(name) or (name.removesuffix("_TOV"), _HEAVIEST)
         if base == name or base not in _OF_A_STAR:
-            require_known("quantity", name, (*self.solver.model.parameters, *self.solver.quantities))
+            require_known(
+                "quantity", name, (*self.solver.model.parameters, *self.solver.quantities)
+            )
         inside = base in compiled.INTERIOR
         if (mass, inside) not in self._stars:
             masses = np.full((len(self), 1), mass)

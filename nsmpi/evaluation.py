@@ -77,7 +77,9 @@ def explain(theta: Parameters, model: str | Model | Solver = "crossover", **sett
 
 def _rows(theta: Any, names: Sequence[str]) -> ArrayLike:
     """Named columns in the model's order: from a mapping, a data frame or a structured array."""
-    keys = theta.keys() if hasattr(theta, "keys") else getattr(theta, "dtype", np.dtype(float)).names
+    keys = (
+        theta.keys() if hasattr(theta, "keys") else getattr(theta, "dtype", np.dtype(float)).names
+    )
     if keys is None:
         return theta  # type: ignore[no-any-return]
     if missing := [name for name in names if name not in keys]:

@@ -27,7 +27,7 @@ class Polytrope(Model):
 
     def __init__(self, segments: int = 3) -> None:
         indices = [f"Gamma_{i + 1}" for i in range(_count("segments", segments, 1))]
-        self.default_priors = {"log10_P1": uniform(33.6, 35.4), "Gamma_1": uniform(2.0, 4.5)}
+        self.default_priors = {"log10_P1": uniform(33.6, 35.0), "Gamma_1": uniform(2.0, 4.5)}
         self.default_priors |= {name: uniform(1.1, 4.5) for name in indices[1:]}
         self.domain = {"log10_P1": (25.0, 40.0)} | dict.fromkeys(indices, (0.0, 100.0))
         ends = np.logspace(14.7, 15.3, segments) / _GRAMS_PER_CM3

@@ -62,8 +62,8 @@ class Model:
             row, column = np.argwhere(~inside)[0]
             low, high = self.limits(names[column])
             raise InputError(
-                f"{names[column]} = {rows[row, column]} in row {row + 1}: it must be a finite number"
-                + (f" above {low:g}" if low > -math.inf else "")
+                f"{names[column]} = {rows[row, column]} in row {row + 1}: it must be finite"
+                + (f" and above {low:g}" if low > -math.inf else "")
                 + (f" and below {high:g}" if high < math.inf else "")
             )
         return rows

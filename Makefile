@@ -1,0 +1,41 @@
+# make run    sample the `quick` study on local ranks, and write its report
+# make test   run the tests
+PYTHON ?= python3
+STUDY ?= quick
+RANKS ?= $(shell $(PYTHON) -c "import os; print(min(os.cpu_count(), 8))")
+
+BIN := .venv/bin
+RUN := results/$(basename $(notdir $(STUDY)))
+
+.PHONY: run test lint setup
+
+# --resume starts a new run, continues a stopped one, and leaves a finished one as it is.
+run: setup
+	mkdir -p results
+	$(BIN)/mpiexec -n $(RANKS) $(BIN)/nsmpi run $(STUDY) -o $(RUN).h5 --resume
+	$(BIN)/nsmpi-analysis report $(RUN).h5 -o $(RUN)
+
+test: .venv/made-test
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m "not slow"
+
+# mypy finds a package by its folder's name, and analysis/ installs under another.
+lint: .venv/made-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint cython_src/*.pyx cython_src/*.pxd
+	mkdir -p build/typed && ln -sfn ../../analysis build/typed/nsmpi_analysis
+	MYPYPATH=build/typed $(BIN)/mypy -p nsmpi -p nsmpi_analysis
+
+setup: .venv/made
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+
+.venv/made: pyproject.toml setup.py $(wildcard cython_src/*) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[mpich]"
+	touch $@
+
+.venv/made-%: pyproject.toml | .venv/made
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@

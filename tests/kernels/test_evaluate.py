@@ -1,0 +1,84 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from matplotlib.mathtext import MathTextParser
+
+import nsmpi
+from nsmpi.models import MODELS, build_model
+from nsmpi.quantities import canonical, describe
+from support.accuracy import reference_cases
+
+CASES = reference_cases()
+NAMES = build_model("crossover").parameters
+THETA = np.array([CASES[name] for name in NAMES]).T
+
+
+def test_arrays_and_mappings_give_the_same():
+    from_array = nsmpi.evaluate(THETA)
+    from_names = nsmpi.evaluate({name: CASES[name].tolist() for name in NAMES[::-1]})
+    assert set(CASES.dtype.names) - set(from_array) == {"group"}
+    np.testing.assert_equal(from_array, from_names)
+
+
+def test_numbers_in_a_mapping_stand_for_every_row():
+    result = nsmpi.evaluate(dict(zip(NAMES, THETA[0], strict=True)) | {"L": [50, 60, 70]})
+    assert (np.diff(result["R_1.4"]) > 0).all() and len(result["K0"]) == 3
+
+
+def test_no_rows_give_empty_columns():
+    assert nsmpi.evaluate(np.empty((0, 10)))["R_1.4"].shape == (0,)
+
+
+def test_other_masses_and_extras_are_added_on_request():
+    result = nsmpi.evaluate(THETA[:5], masses=[1.2, 2], extras=["I"])
+    assert {"R_1.2", "Lambda_2.0", "I_1.2", "I_TOV"} <= set(result) and "R_1.4" not in result
+    assert (result["I_1.2"] < result["I_2.0"]).all()
+
+
+@pytest.mark.parametrize(
+    ("theta", "settings", "message"),
+    [
+        (THETA[:, :9], {}, r"\(n, 10\) array of K0 J0"),
+        ({"K0": 230}, {}, "no value for J0"),
+        (THETA[0] * [*[1] * 9, -1], {}, "Gamma = -90.* above 0"),
+        (THETA[:2] * [[1], [np.nan]], {}, "K0 = nan in row 2"),
+        (["a"] * 10, {}, "must be numbers"),
+        (THETA, {"accuracy": "fien"}, "did you mean 'fine'"),
+        (THETA, {"masses": [0.1]}, "masses must be from 0.5"),
+        (THETA, {"model": "Maxwel"}, "did you mean 'maxwell'"),
+    ],
+)
+def test_bad_input_is_named(theta, settings, message):
+    with pytest.raises(nsmpi.InputError, match=message):
+        nsmpi.evaluate(theta, **settings)
+
+
+@pytest.mark.parametrize("status", sorted(set(CASES["status"]) - {"ok"}))
+def test_a_rejection_is_explained_with_its_density(status):
+    for theta in THETA[CASES["status"] == status]:
+        text = nsmpi.explain(theta)
+        assert text.startswith(status) and "fm^" in text and "nan" not in text
+
+
+def test_import_starts_no_mpi_and_leaves_the_floating_point_mode_alone():
+    program = (
+        f"import sys, nsmpi; nsmpi.evaluate({THETA[0].tolist()});"
+        "assert not {'mpi4py', 'scipy', 'matplotlib'} & set(sys.modules);"
+        "assert sys.float_info.min / 4 > 0"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_every_name_has_a_label_that_draws():
+    names = {
+        "lnL_J0030+0451",
+        "a_b$\\{",
+        *nsmpi.evaluate(THETA[0], extras=["I", "M_baryon", "R_quark"]),
+    }
+    names.update(*(build_model(model).parameters for model in MODELS))
+    for name in names:
+        assert MathTextParser("path").parse(f"${describe(name).label}$").width > 0
+    assert describe("R_2").unit == "km" and canonical("R_2") == "R_2.0"
+    assert describe("Gamma").unit == "MeV/fm^3" and describe("Gamma_1").unit == ""
