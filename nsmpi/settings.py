@@ -75,7 +75,7 @@ def parse_table(kind: type[T], table: object, **given: object) -> T:
     keys = [f.name for f in fields(kind) if f.name not in (*given, "data")]  # type: ignore[arg-type]
     for key in table:
         require_known("key", key, keys)
-    text = json.dumps(_whole_numbers({**table, **given}), default=str)
+    text = json.dumps({k: _whole_number(v) for k, v in table.items()} | given, default=str)
     try:
         # Strict JSON takes lists for tuples and tables for dataclasses, but no "1" or true for 1.
         return _adapter(kind).validate_json(text, strict=True)  # type: ignore[arg-type,no-any-return]
@@ -98,10 +98,8 @@ def _adapter(kind: type) -> "TypeAdapter[Any]":
     return TypeAdapter(kind)
 
 
-def _whole_numbers(value: Any) -> Any:
+def _whole_number(value: Any) -> Any:
     """Lets 3e5 stand for an integer."""
-    if isinstance(value, Mapping):
-        return {key: _whole_numbers(item) for key, item in value.items()}
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

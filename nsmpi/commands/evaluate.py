@@ -6,7 +6,6 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from nsmpi.quantities import STATUSES, describe
 from nsmpi.settings import located, require, require_known
 from nsmpi.solver import ACCURACIES, Solver
 from nsmpi.text_table import aligned
+from nsmpi.writing import writing
 
 _CHUNK = 512  # rows solved and written at a time
 _STATUS_CELLS = np.array(STATUSES, dtype=bytes)
@@ -36,11 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--model", help=f"one of {', '.join(MODELS)} (default: crossover)")
     source.add_argument("--study", help="take the model, filters and scenarios from this study")
-    listed = {"action": "extend", "type": _words, "default": []}
     add("--option", action="append", default=[], metavar="KEY=VALUE", help="of the model")
     add("--accuracy", choices=list(ACCURACIES))
-    add("--masses", metavar="M,M", help="besides 1.4 and 2.0", **listed)  # type: ignore[arg-type]
-    add("--extras", metavar="NAME,NAME", help="such as I,M_baryon", **listed)  # type: ignore[arg-type]
+    add("--masses", metavar="M,M", type=_words, default=[], help="besides 1.4 and 2.0")
+    add("--extras", metavar="NAME,NAME", type=_words, default=[], help="such as I,M_baryon")
 
 
 def _words(text: str) -> list[str]:
@@ -196,16 +195,14 @@ def _write(chunks: Iterable[bytes], path: Path | None) -> None:
         return
     direct = path.parent == Path("/dev") or (path.exists() and not path.is_file())
     final = path if direct else path.resolve()
-    draft = path if direct else final.with_name(f".{final.name}.{os.getpid()}")
+    draft = path if direct else final.with_name(f".{os.getpid()}.{final.name}")
     try:
-        with draft.open("wb") as raw:
+        with writing(path):
             packed = path.suffix == ".gz"
-            with gzip.GzipFile(path.name, "wb", 1, raw) if packed else nullcontext(raw) as file:
+            with gzip.open(draft, "wb", compresslevel=1) if packed else draft.open("wb") as file:
                 file.writelines(chunks)
-        if not direct:
-            draft.replace(final)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+            if not direct:
+                draft.replace(final)
     finally:
         if not direct and draft.exists():
             draft.unlink()

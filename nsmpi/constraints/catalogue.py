@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import combinations
 
+import numpy as np
+
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.chiral_eft import ChiralEft
 from nsmpi.constraints.mass_radius import MassRadiusNormal, MassRadiusSamples, PulsarMass
@@ -38,20 +40,24 @@ def parse_constraint(name: str, table: Table) -> Constraint:
     return parse_table(TYPES[table["type"]], keys, name=name)
 
 
+def _same_samples(first: Constraint, second: Constraint) -> bool:
+    """Whatever the files' formats: by numbers that depend on the samples alone."""
+    key = {MassRadiusSamples.type: "frame", Merger.type: "layout"}.get(first.type)
+    if key is None or first.type != second.type:
+        return False
+    return np.allclose(first.data[key], second.data[key], rtol=1e-7, atol=0)
+
+
 def refuse_duplicates(constraints: Sequence[Constraint]) -> None:
     """Two likelihoods from the same data would count it twice."""
     for first, second in combinations(constraints, 2):
         both = f"{first.name} and {second.name}"
         require(first.name != second.name, f"{first.name} is listed twice")
-        same_samples = (
-            isinstance(first, MassRadiusSamples | Merger)
-            and isinstance(second, MassRadiusSamples | Merger)
-            and (first.checksum, first.dataset) == (second.checksum, second.dataset)
-        )
         # Forecasts give several stars the same figures: different sources make that plain.
         told_apart = None not in (first.source, second.source) and first.source != second.source
         require(
-            not same_samples and (told_apart or first.fingerprint != second.fingerprint),
+            not _same_samples(first, second)
+            and (told_apart or first.fingerprint != second.fingerprint),
             f"{both} hold the same data, which would count twice",
         )
         require(

@@ -39,6 +39,7 @@ def load_study(source: str | Path, **options: Any) -> Study:
             text = preset_text(source)
         name, folder = source, PRESETS
     else:
+        require(path.suffix != ".h5", f"{path} is a run file; a study is a preset or a TOML file")
         text = read_bytes(path, MAX_STUDY_BYTES).decode("utf-8-sig", errors="replace")
         require("\0" not in text, f"{path} is not a study: that is a TOML file, in UTF-8")
         # The file's full name, so that an edited paper.toml is not taken for the preset.

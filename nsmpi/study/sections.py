@@ -84,7 +84,7 @@ class SolverSettings(FileSettings):
     crust: str | None = None
     crust_format: str | None = None
     crust_units: str | None = None
-    crust_columns: tuple[str, ...] | None = None
+    crust_columns: str | tuple[str, ...] | None = None
     masses: tuple[float, ...] = STANDARD_MASSES
     extras: tuple[str, ...] = ()
 

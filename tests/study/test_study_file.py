@@ -110,6 +110,16 @@ def test_different_sources_may_share_their_figures():
     assert len(study.scenarios["s"].constraints) == 2
 
 
+def test_the_same_samples_in_another_format_are_refused(tmp_path):
+    np.savetxt(tmp_path / "a.txt", pulsar_samples(200))
+    np.save(tmp_path / "b.npy", pulsar_samples(200)[::-1])
+    np.save(tmp_path / "c.npy", pulsar_samples(200, seed=1))
+    a, b, c = (f"type='mass_radius_samples', file='{f}'" for f in ("a.txt", "b.npy", "c.npy"))
+    assert len(parse_study(two(a, c), folder=tmp_path).constraints) == 2
+    with pytest.raises(InputError, match="hold the same data"):
+        parse_study(two(a, b), folder=tmp_path)
+
+
 def test_pulsar_masses_replace_the_hard_cut_unless_it_is_stated():
     assert parse_study(one(RADIUS)).solver.filters.min_M_TOV == 1.97
     assert parse_study(one(MASS)).solver.filters.min_M_TOV == 0
