@@ -5,7 +5,7 @@ import time
 from nsmpi.sampler import STRIDE
 
 BLOCK_SECONDS = 0.5  # A stop request waits this long. Open MPI kills about 1 s after SIGTERM.
-WALKER_SECONDS = 0.004  # least for each walker of a rank: ten times what taking it up costs
+WALKER_SECONDS = 0.005  # least for each walker of a rank, since taking one up costs about 1 ms
 FIRST_BLOCK = 4  # steps; a user's likelihood may be a thousand times slower than ours
 CHECKPOINT_SECONDS = (2.0, 30.0)  # least and most
 CHECKPOINT_SHARE = 0.01  # of the wall time, where the limits above allow

@@ -17,13 +17,12 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.errors import InputError
 from nsmpi.runfile import layout
-from nsmpi.runfile.layout import Progress, Shape
+from nsmpi.runfile.layout import SLAB, Progress, Shape
 from nsmpi.runfile.reader import RunFile
 
 if TYPE_CHECKING:
     from nsmpi.study import Study
 
-PIECE = 1 << 20  # values held in memory at a time
 STRUCTURE_BYTES = 8192  # ample for what HDF5 keeps about a dataset
 PACKAGES = ("nsmpi", "numpy", "scipy", "h5py", "mpi4py")
 
@@ -222,4 +221,4 @@ def _allocate(file: h5py.File, name: str, shape: tuple[int, ...], dtype: str = "
 
 
 def _pieces(length: int) -> Iterator[slice]:
-    return (slice(start, min(start + PIECE, length)) for start in range(0, length, PIECE))
+    return (slice(start, min(start + SLAB, length)) for start in range(0, length, SLAB))

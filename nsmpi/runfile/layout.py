@@ -24,6 +24,8 @@ COMMITS = "_run/commits"
 CLOCK = "_run/clock"
 SLOTS = 2
 
+SLAB = 1 << 19  # values that a reader or a copy holds at a time; no part of the format
+
 CLOCK_RECORD = np.dtype(
     [
         ("unix_time", "<f8"),

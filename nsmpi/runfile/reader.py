@@ -142,10 +142,15 @@ class RunFile:
         dataset = self.hdf5[layout.posterior(scenario, name)]
         wanted = range(self.complete(scenario))[draws]
         values = np.empty((len(dataset), len(wanted)))
-        if wanted:
-            first, last = sorted((wanted[0], wanted[-1]))
-            for chain in range(len(dataset)):  # HDF5's own strided reads are far slower.
-                values[chain] = dataset[chain, first : last + 1][:: wanted.step]
+        # HDF5's own strided reads are slow, and so is each call: read slabs whole, and thin them.
+        width = max(layout.SLAB // abs(wanted.step), 1)
+        for start in range(0, len(wanted), width):
+            part = wanted[start : start + width]
+            first, last = sorted((part[0], part[-1]))
+            height = max(layout.SLAB // (last + 1 - first), 1)
+            for top in range(0, len(values), height):
+                slab = dataset[top : top + height, first : last + 1]
+                values[top : top + height, start : start + width] = slab[:, :: wanted.step]
         return values
 
     def _known(self, scenario: str) -> str:

@@ -1,6 +1,7 @@
 """Checkpoints: each rank writes its own walkers' draws and states, then rank 0 commits them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -30,8 +31,11 @@ class RunWriter:
         """(chain, draw): every `stride`-th of the first `draws`."""
         name = layout.posterior(scenario, column)
         values = np.empty((self.shapes[scenario].chains, -(-draws // stride)))
-        for chain in range(len(values)):
-            values[chain] = self.store.read(name, (chain, 0), draws)[::stride]
+        width = max(layout.SLAB // stride, 1)
+        for chain, start in product(range(len(values)), range(0, values.shape[1], width)):
+            count = min(width * stride, draws - start * stride)
+            slab = self.store.read(name, (chain, start * stride), count)
+            values[chain, start : start + width] = slab[::stride]
         return values
 
     def write_draws(self, scenario: str, chain: int, first: int, draws: Floats) -> None:

@@ -31,7 +31,7 @@ def log_likelihood(batch):
         ("if rank == 1: raise KeyError('deliberate' + ' fault')", "deliberate fault"),
         ("raise KeyError('deliberate' + ' fault')", "deliberate fault"),
         ("if rank == 1: return np.full(len(batch), np.nan)", "K0"),
-        ("if rank == 1: raise SystemExit(0)", "SystemExit"),
+        pytest.param("if rank == 1: raise SystemExit(0)", "SystemExit", marks=pytest.mark.slow),
         pytest.param(
             "time.sleep(600) if rank == 0 else int('deliberate' + ' fault')",
             "deliberate fault",

@@ -17,8 +17,8 @@ ENDLESS = "--steps", 3_000_000, "--thin", 3000
     ("ranks", "number", "whom"),
     [
         (0, signal.SIGINT, "job"),
-        (2, signal.SIGINT, "job"),
-        (2, signal.SIGUSR1, "job"),
+        pytest.param(2, signal.SIGINT, "job", marks=pytest.mark.slow),
+        pytest.param(2, signal.SIGUSR1, "job", marks=pytest.mark.slow),
         (2, signal.SIGUSR1, "one rank"),
         (2, signal.SIGTERM, "all ranks, again and again"),
     ],

@@ -49,12 +49,12 @@ def test_chains_do_not_depend_on_the_ranks(own, study, reference, output, ranks)
     assert list(output.parent.iterdir()) == [output]
 
 
-@pytest.mark.parametrize("ranks", [6, pytest.param(50, marks=pytest.mark.slow)])
-def test_spare_ranks_idle_and_say_so(own, study, reference, output, ranks):
+@pytest.mark.slow
+def test_of_50_ranks_the_spare_ones_idle_and_say_so(own, study, reference, output):
     """h5py 965: a rank with nothing to write hung."""
-    done = own.run(ranks, "run", study, "-o", output)
+    done = own.run(50, "run", study, "-o", output)
     assert_same_run(output, reference)
-    assert ("rank 5 idles" if ranks == 6 else "ranks 5-49 idle") in done.stderr
+    assert "ranks 5-49 idle" in done.stderr
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import h5py
 import numpy as np
@@ -9,7 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nsmpi.errors import InputError
-from nsmpi.runfile import RunFile, write_derived
+from nsmpi.mpi import World
+from nsmpi.runfile import RunFile, layout, write_derived
+from nsmpi.runfile.stores import open_store
+from nsmpi.runfile.writer import RunWriter
 from nsmpi.study import load_study
 
 VERSION_1 = Path(__file__).with_name("version_1.h5")
@@ -43,11 +47,24 @@ def test_xarray_reads_it_while_we_have_it_open(reference):
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
-@given(st.slices(500))
-def test_draws_are_sliced_as_numpy_slices(reference, draws):
-    with RunFile(reference) as run, h5py.File(reference) as file:
+@given(st.slices(500), st.sampled_from([7, 64, 1200]))
+def test_draws_are_sliced_as_numpy_slices(reference, draws, slab):
+    with (
+        RunFile(reference) as run,
+        h5py.File(reference) as file,
+        patch.object(layout, "SLAB", slab),
+    ):
         expected = file["filter/posterior/L"][...][:, draws]
         np.testing.assert_array_equal(run.read("filter", "L", draws), expected)
+
+
+@pytest.mark.parametrize("stride", [1, 3, 100])
+def test_ranks_read_back_thinned_draws_in_slabs(finished, stride, monkeypatch):
+    monkeypatch.setattr(layout, "SLAB", 64)
+    with RunFile(finished) as run, open_store(World(), finished, "serial") as store:
+        writer = RunWriter(World(), store, {"filter": run.shape("filter")})
+        expected = run.read("filter", "L", slice(0, 431, stride))
+        np.testing.assert_array_equal(writer.read_draws("filter", "L", 431, stride), expected)
 
 
 def test_unknown_names_list_the_known(reference):

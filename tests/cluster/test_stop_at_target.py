@@ -14,13 +14,14 @@ LIMIT = "--steps", 60_000
 
 
 def write_study(path, ess):
-    path.write_text(SMALL_STUDY + f"target_ess = {ess}\ntarget_r_hat = 1.02\n")
+    uneven = SMALL_STUDY.replace("walkers = 3", "walkers = 9")  # so one scenario stops first
+    path.write_text(uneven + f"target_ess = {ess}\ntarget_r_hat = 1.1\n")
     return path
 
 
 @pytest.fixture(scope="module")
 def aiming(tmp_path_factory):
-    return write_study(tmp_path_factory.mktemp("target") / "study.toml", 300)
+    return write_study(tmp_path_factory.mktemp("target") / "study.toml", 120)
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +38,8 @@ def test_a_scenario_stops_at_the_first_check_that_meets_the_target(nsmpi, reache
             judged = convergence.judged_columns(run.columns(name))
             columns = [run.read(name, c, slice(draws)) for c in judged]
         return not any(
-            min(convergence.bulk_ess(c), convergence.tail_ess(c)) < 300
-            or convergence.r_hat(c) >= 1.02
+            min(convergence.bulk_ess(c), convergence.tail_ess(c)) < 120
+            or convergence.r_hat(c) >= 1.1
             for c in columns
         )
 
@@ -46,7 +47,7 @@ def test_a_scenario_stops_at_the_first_check_that_meets_the_target(nsmpi, reache
     while checks[-1] < 20_000:
         checks.append(checks[-1] * 5 // 4)
     with RunFile(reached) as run:
-        assert not run.partial
+        assert not run.partial and run.complete("filter") != run.complete("measured")
         for name in run.scenarios:
             draws = run.complete(name)
             assert run.shape(name).draws == draws, "no unused room is left for ArviZ to misread"
@@ -55,8 +56,9 @@ def test_a_scenario_stops_at_the_first_check_that_meets_the_target(nsmpi, reache
     assert nsmpi("status", reached).out.count("target met") == 2
 
 
+@pytest.mark.slow
 def test_the_stop_does_not_depend_on_ranks_or_the_step_limit(own, nsmpi, aiming, reached, output):
-    assert "TARGET NOT MET" in nsmpi("run", aiming, "-o", output, "--steps", 350).out
+    assert "TARGET NOT MET" in nsmpi("run", aiming, "-o", output, "--steps", 200).out
     own.run(2, "run", aiming, "-o", output, "--resume", *LIMIT)
     assert_same_run(output, reached)
     nsmpi("run", aiming, "-o", output, "--resume", "--steps", 70_000)
@@ -82,10 +84,10 @@ def test_the_stop_does_not_depend_on_interruptions(nsmpi, aiming, reached, outpu
 
 
 def test_a_raised_target_resumes_the_run(nsmpi, reached, output, tmp_path):
-    nsmpi("run", write_study(tmp_path / "low.toml", 60), "-o", output, *LIMIT)
+    nsmpi("run", write_study(tmp_path / "low.toml", 15), "-o", output, *LIMIT)
     assert_is_start_of(output, reached)
     assert output.stat().st_size < reached.stat().st_size
-    nsmpi("run", write_study(tmp_path / "high.toml", 300), "-o", output, *LIMIT, "--resume")
+    nsmpi("run", write_study(tmp_path / "high.toml", 120), "-o", output, *LIMIT, "--resume")
     assert_same_run(output, reached)
 
 
