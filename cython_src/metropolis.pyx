@@ -9,13 +9,9 @@ import numpy as np
 from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, lgamma, log, sqrt
 
 cdef enum:
-    # Columns of a step's uniform numbers, and of its chi-squared numbers.
-    KIND = 0
-    COMPONENT = 1
-    SIZE = 2
-    THRESHOLD = 3
-    TAILS = 0
-    TAILS_AND_DIMENSION = 1
+    # Columns of a local move's uniform numbers.
+    COMPONENT
+    SIZE
 
 cdef enum:
     # Entries of the tallies, as in nsmpi.sampler.tallies.
@@ -23,6 +19,7 @@ cdef enum:
     ACCEPTED
     INDEPENDENT
     INDEPENDENT_ACCEPTED
+    CANDIDATES
     LOG_LARGEST_WEIGHT
     WEIGHT_SUM
     SQUARED_WEIGHT_SUM
@@ -33,10 +30,6 @@ cdef double CUBE_MARGIN = 2.0**-53
 cdef double LOG_SIZE_RANGE = log(10.0)
 # A point adds nothing measurable to a component that claims less of it than this.
 cdef double LEAST_CLAIM = 1e-3
-
-
-cdef inline double normal_cdf(double z) noexcept nogil:
-    return min(max(0.5 * erfc(-M_SQRT1_2 * z), CUBE_MARGIN), 1.0 - CUBE_MARGIN)
 
 
 cdef inline double whole_power(double base, int exponent) noexcept nogil:
@@ -145,13 +138,19 @@ cdef class Mixture:
             claims[k] /= total
         return self.log_norm + self.exponent * log(largest) + log(total)
 
-    cdef double log_prior_ratio(self, const double *z) noexcept nogil:
+    def log_prior_ratios(self, const double[:, ::1] points):
         """ln prior(z) - ln q(z)."""
-        cdef Py_ssize_t i
-        cdef double squares = 0.0
-        for i in range(self.dimension):
-            squares += z[i] * z[i]
-        return -0.5 * (squares + self.dimension * log(2 * M_PI)) - self.log_density(z)
+        cdef Py_ssize_t n, i
+        cdef double squares
+        ratios = np.empty(points.shape[0])
+        cdef double[::1] ratio = ratios
+        with nogil:
+            for n in range(points.shape[0]):
+                squares = self.dimension * log(2 * M_PI)
+                for i in range(self.dimension):
+                    squares += points[n, i] * points[n, i]
+                ratio[n] = -0.5 * squares - self.log_density(&points[n, 0])
+        return ratios
 
     cdef void scatter(
         self, Py_ssize_t k, double scale, const double *normals, double *z
@@ -164,6 +163,19 @@ cdef class Mixture:
             for j in range(i + 1):
                 total += self.factors[k, i, j] * normals[j]
             z[i] = self.means[k, i] + scale * total
+
+    def draw(self, generator, Py_ssize_t count):
+        cdef Py_ssize_t n, k
+        cdef const double[:, ::1] normals = generator.standard_normal((count, self.dimension))
+        cdef const double[::1] positions = generator.random(count)
+        cdef const double[::1] chi_squares = generator.chisquare(self.tails, count)
+        points = np.empty((count, self.dimension))
+        cdef double[:, ::1] z = points
+        with nogil:
+            for n in range(count):
+                k = pick(&self.weights[0], self.size, positions[n])
+                self.scatter(k, sqrt(self.tails / chi_squares[n]), &normals[n, 0], &z[n, 0])
+        return points
 
     def moments(self, const double[:, ::1] points, const double[::1] weights):
         """The E step: each component's weight sum, and first and second moments about its mean.
@@ -198,132 +210,111 @@ cdef class Mixture:
 cdef class Moves:
     """A run of Metropolis-Hastings steps, whose likelihoods are asked for in batches.
 
-    Slot 0 holds the starting point and slot i the proposal of step i. Both kinds of proposal
-    are reversible with respect to the mixture q, so both are accepted by the ratio of the
-    weights, likelihood * prior / q.
+    Slot 0 holds the starting point and slot i the proposal of step i. A local move is reversible
+    with respect to the mixture q, so it is accepted by the ratio of the weights L * prior / q. An
+    independent one comes from q times its chance of passing the screen, which divides its weight.
     """
 
-    cdef readonly object points, units, log_prior_ratios, log_likelihoods, path, independent
+    cdef readonly object points, log_weights, log_chances, path
     cdef Mixture mixture
     cdef double step_size
-    cdef const double[:, ::1] normals, uniforms, chi_squares
-    cdef double[:, ::1] z, unit
-    cdef double[::1] log_ratio, log_likelihood, log_threshold
-    cdef unsigned char[::1] local
+    cdef const unsigned char[::1] local
+    cdef const double[::1] log_thresholds, chi_squares
+    cdef const double[:, ::1] normals, uniforms
+    cdef double[:, ::1] z
+    cdef double[::1] log_weight, log_chance
     # Each local proposal gets a new label, and remembers the label of the point that it left.
     cdef Py_ssize_t[::1] label, origin, slot_after, wanted
     cdef Py_ssize_t steps, settled, labels_used
 
-    def __init__(
-        self, Mixture mixture, normals, uniforms, chi_squares, double local_share,
-        double step_size, start, double start_log_likelihood,
-    ):
-        cdef Py_ssize_t i, k
+    def __init__(self, Mixture mixture, double step_size, numbers):
+        """`numbers` holds each step's kind and random numbers."""
         self.mixture, self.step_size = mixture, step_size
-        self.normals, self.uniforms, self.chi_squares = normals, uniforms, chi_squares
-        self.steps = len(normals)
+        self.local, self.log_thresholds = numbers.local.view(np.uint8), numbers.log_thresholds
+        self.normals, self.uniforms = numbers.normals, numbers.uniforms
+        self.chi_squares = numbers.chi_squares
+        self.steps = len(numbers.local)
         slots = self.labels_used = self.steps + 1
         self.z = self.points = np.empty((slots, mixture.dimension))
-        self.unit = self.units = np.empty((slots, mixture.dimension))
-        self.log_ratio = self.log_prior_ratios = np.empty(slots)
-        self.log_likelihood = self.log_likelihoods = np.empty(slots)
+        self.log_weight = self.log_weights = np.empty(slots)
+        self.log_chance = self.log_chances = np.empty(slots)
         self.slot_after = self.path = np.zeros(slots, np.intp)
-        self.log_threshold = np.empty(slots)
         self.label, self.origin = np.arange(slots), np.full(slots, -1, np.intp)
         self.wanted = np.empty(slots, np.intp)
-        self.local = local = np.append(True, uniforms[:, KIND] < local_share).view(np.uint8)
-        self.independent = np.flatnonzero(local == 0)
-        self.points[0], self.log_likelihood[0] = start, start_log_likelihood
-        with nogil:
-            self.describe(0)
-            for i in range(1, self.steps + 1):
-                self.log_threshold[i] = log(self.uniforms[i - 1, THRESHOLD])
-                if not self.local[i]:
-                    k = pick(&mixture.weights[0], mixture.size, self.uniforms[i - 1, COMPONENT])
-                    mixture.scatter(
-                        k, sqrt(mixture.tails / self.chi_squares[i - 1, TAILS]),
-                        &self.normals[i - 1, 0], &self.z[i, 0],
-                    )
-                    self.describe(i)
-
-    cdef void describe(self, Py_ssize_t slot) noexcept nogil:
-        cdef Py_ssize_t j
-        self.log_ratio[slot] = self.mixture.log_prior_ratio(&self.z[slot, 0])
-        for j in range(self.mixture.dimension):
-            self.unit[slot, j] = normal_cdf(self.z[slot, j])
 
     cdef void propose_near(self, Py_ssize_t slot, Py_ssize_t current) noexcept nogil:
         """Draw a component and its scale given the current point; then a Crank-Nicolson step."""
-        cdef Py_ssize_t j, k
+        cdef Py_ssize_t j, k, step = slot - 1
         cdef double size, scale, memory
         self.mixture.log_density(&self.z[current, 0])
-        k = pick(&self.mixture.claims[0], self.mixture.size, self.uniforms[slot - 1, COMPONENT])
-        scale = sqrt(
-            (self.mixture.tails + self.mixture.distances[k])
-            / self.chi_squares[slot - 1, TAILS_AND_DIMENSION]
-        )
-        size = self.step_size * exp(LOG_SIZE_RANGE * (self.uniforms[slot - 1, SIZE] - 0.5))
+        k = pick(&self.mixture.claims[0], self.mixture.size, self.uniforms[step, <int>COMPONENT])
+        scale = sqrt((self.mixture.tails + self.mixture.distances[k]) / self.chi_squares[step])
+        size = self.step_size * exp(LOG_SIZE_RANGE * (self.uniforms[step, <int>SIZE] - 0.5))
         size = min(size, 1.0)
         memory = sqrt(1.0 - size * size)
-        self.mixture.scatter(k, size * scale, &self.normals[slot - 1, 0], &self.z[slot, 0])
+        self.mixture.scatter(k, size * scale, &self.normals[step, 0], &self.z[slot, 0])
         for j in range(self.mixture.dimension):
             self.z[slot, j] += memory * (self.z[current, j] - self.mixture.means[k, j])
-        self.describe(slot)
         self.origin[slot] = self.label[current]
         self.label[slot] = self.labels_used
         self.labels_used += 1
 
-    cdef inline double log_weight(self, Py_ssize_t slot) noexcept nogil:
-        return self.log_likelihood[slot] + self.log_ratio[slot]
+    cdef inline bint accepts(self, Py_ssize_t slot, Py_ssize_t current) noexcept nogil:
+        cdef double log_ratio = self.log_weight[slot] - self.log_weight[current]
+        if not self.local[slot - 1]:
+            log_ratio += self.log_chance[current] - self.log_chance[slot]
+        return self.log_thresholds[slot - 1] < log_ratio
 
     def walk(self, Py_ssize_t depth):
-        """Follow the chain, and return the slots whose likelihoods it needs next: none when done.
+        """Follow the chain, and return the slots whose weights it needs next: none when done.
 
-        The independent slots must be filled first. A local move not yet evaluated is presumed
-        rejected, and up to `depth` are asked for after each accepted independent move. A wrong
-        presumption costs evaluations, and never changes the chain.
+        Slot 0 and the independent slots must be filled first. A local move not yet evaluated is
+        presumed rejected, and up to `depth` are asked for after each accepted independent move.
+        A wrong presumption costs evaluations, and never changes the chain.
         """
         cdef Py_ssize_t i, count = 0, open_moves = 0, current = self.slot_after[self.settled]
         with nogil:
             for i in range(self.settled + 1, self.steps + 1):
-                if self.local[i] and self.origin[i] != self.label[current]:
+                if self.local[i - 1] and self.origin[i] != self.label[current]:
                     if open_moves < depth:
                         self.propose_near(i, current)
                         self.wanted[count] = i
                         count += 1
                         open_moves += 1
-                elif self.log_threshold[i] < self.log_weight(i) - self.log_weight(current):
+                elif self.accepts(i, current):
                     current = i
-                    if not self.local[i]:
+                    if not self.local[i - 1]:
                         open_moves = 0
                 if count == 0:
                     self.slot_after[i] = current
                     self.settled = i
         return np.array(self.wanted[:count])
 
-    def tally(self, double[::1] tallies):
+    def tally(self, double[::1] tallies, Py_ssize_t candidates):
         """Add the finished steps one by one, so that the sums ignore where runs were cut."""
         cdef Py_ssize_t i
-        cdef double weight, shrink
+        cdef double log_weight, weight, shrink
         cdef bint accepted
+        tallies[<int>STEPS] += self.steps
+        tallies[<int>CANDIDATES] += candidates
         for i in range(1, self.steps + 1):
             accepted = self.slot_after[i] == i
-            tallies[<int>STEPS] += 1
             tallies[<int>ACCEPTED] += accepted
-            if self.local[i]:
+            if self.local[i - 1]:
                 continue
             tallies[<int>INDEPENDENT] += 1
             tallies[<int>INDEPENDENT_ACCEPTED] += accepted
-            if self.log_weight(i) == -INFINITY:
+            log_weight = self.log_weight[i] - self.log_chance[i]
+            if log_weight == -INFINITY:
                 continue
             if tallies[<int>WEIGHT_SUM] == 0:
-                tallies[<int>LOG_LARGEST_WEIGHT] = self.log_weight(i)
-            elif self.log_weight(i) > tallies[<int>LOG_LARGEST_WEIGHT]:
-                shrink = exp(tallies[<int>LOG_LARGEST_WEIGHT] - self.log_weight(i))
+                tallies[<int>LOG_LARGEST_WEIGHT] = log_weight
+            elif log_weight > tallies[<int>LOG_LARGEST_WEIGHT]:
+                shrink = exp(tallies[<int>LOG_LARGEST_WEIGHT] - log_weight)
                 tallies[<int>WEIGHT_SUM] *= shrink
                 tallies[<int>SQUARED_WEIGHT_SUM] *= shrink * shrink
-                tallies[<int>LOG_LARGEST_WEIGHT] = self.log_weight(i)
-            weight = exp(self.log_weight(i) - tallies[<int>LOG_LARGEST_WEIGHT])
+                tallies[<int>LOG_LARGEST_WEIGHT] = log_weight
+            weight = exp(log_weight - tallies[<int>LOG_LARGEST_WEIGHT])
             tallies[<int>WEIGHT_SUM] += weight
             tallies[<int>SQUARED_WEIGHT_SUM] += weight * weight
 
@@ -335,5 +326,6 @@ def to_unit(const double[:, ::1] points):
     cdef double[:, ::1] unit = units
     for i in range(points.shape[0]):
         for j in range(points.shape[1]):
-            unit[i, j] = normal_cdf(points[i, j])
+            unit[i, j] = 0.5 * erfc(-M_SQRT1_2 * points[i, j])
+            unit[i, j] = min(max(unit[i, j], CUBE_MARGIN), 1.0 - CUBE_MARGIN)
     return units

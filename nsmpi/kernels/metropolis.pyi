@@ -1,31 +1,24 @@
+import numpy as np
+
 from nsmpi.arrays import Floats, Ints
+from nsmpi.sampler.stride import StepNumbers
 
 class Mixture:
     size: int
     dimension: int
     tails: int
     def __init__(self, weights: Floats, means: Floats, covariances: Floats, tails: int) -> None: ...
+    def log_prior_ratios(self, points: Floats) -> Floats: ...
+    def draw(self, generator: np.random.Generator, count: int) -> Floats: ...
     def moments(self, points: Floats, weights: Floats) -> tuple[Floats, Floats, Floats, float]: ...
 
 class Moves:
     points: Floats
-    units: Floats
-    log_prior_ratios: Floats
-    log_likelihoods: Floats
+    log_weights: Floats
+    log_chances: Floats
     path: Ints
-    independent: Ints
-    def __init__(
-        self,
-        mixture: Mixture,
-        normals: Floats,
-        uniforms: Floats,
-        chi_squares: Floats,
-        local_share: float,
-        step_size: float,
-        start: Floats,
-        start_log_likelihood: float,
-    ) -> None: ...
+    def __init__(self, mixture: Mixture, step_size: float, numbers: StepNumbers) -> None: ...
     def walk(self, depth: int) -> Ints: ...
-    def tally(self, tallies: Floats) -> None: ...
+    def tally(self, tallies: Floats, candidates: int) -> None: ...
 
 def to_unit(points: Floats) -> Floats: ...

@@ -3,14 +3,14 @@
 import numpy as np
 
 from nsmpi.arrays import Floats, Ints
-from nsmpi.sampler.mixture import Mixture, most_components, outer, parameters_per_component
+from nsmpi.sampler.mixture import MOST_COMPONENTS, Mixture, outer, parameters_per_component
 
 ITERATIONS = 2
 ITERATIONS_AFTER_SPLIT = 8
 # Effective points for each parameter of a component: what its old shape counts for at the least,
 # and what it must hold to be split.
 LEAST_ANCHOR = 0.15
-NEEDED_TO_SPLIT = 1.5
+NEEDED_TO_SPLIT = 1.0
 # The gain in weighted ln q that each new parameter must bring.
 SPLIT_PENALTY = 0.5
 # How far the halves of a split component start from its mean, in its sd.
@@ -27,7 +27,7 @@ def refit(
     anchors = LEAST_ANCHOR * parameters + support * mixture.weights
     plain = _maximise(mixture, anchors, points, counts, ITERATIONS)
 
-    room = most_components(mixture.dimension) - len(mixture.weights)
+    room = MOST_COMPONENTS - len(mixture.weights)
     heaviest = np.argsort(-plain.weights, kind="stable")[:room]
     chosen = heaviest[plain.weights[heaviest] * counts.sum() > NEEDED_TO_SPLIT * parameters]
     if not chosen.size:

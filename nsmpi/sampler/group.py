@@ -33,7 +33,7 @@ def advance(target: Density, walkers: Sequence[Walker], until_step: int, thin: i
     return draws
 
 
-def _serve(target: Density, runs: list[Requests]) -> None:
+def _serve(target: Density, runs: list[Requests[None]]) -> None:
     """Answer all the runs' requests with one call to the target, until they are finished."""
     requests = {run: units for run in runs if (units := next(run, None)) is not None}
     while requests:

@@ -10,11 +10,11 @@ from nsmpi.kernels import metropolis
 
 # A chain sticks wherever the fit is much thinner than the posterior. So some proposals are as wide
 # as the whole fit, and some as wide as the prior, which bounds every importance weight.
-OVERALL_SHARE = 0.12
-PRIOR_SHARE = 0.03
-INFLATION = 1.1
-MIX = 0.0
-TAIL = 4
+OVERALL_SHARE = 0.05
+PRIOR_SHARE = 0.12
+# Covariances widen by this over sqrt(dimension), which costs about the same in any dimension.
+WIDENING = 1.0
+MOST_COMPONENTS = 6
 
 
 def outer(vectors: Floats) -> Floats:
@@ -23,15 +23,11 @@ def outer(vectors: Floats) -> Floats:
 
 def tails(dimension: int) -> int:
     """Degrees of freedom. They grow with the dimension, as the radius of a normal sharpens."""
-    return TAIL + dimension
+    return 6 + dimension
 
 
 def parameters_per_component(dimension: int) -> int:
     return (dimension + 1) * (dimension + 2) // 2
-
-
-def most_components(dimension: int) -> int:
-    return min(max(2000 // parameters_per_component(dimension), 4), 16)
 
 
 @dataclass(frozen=True)
@@ -54,13 +50,12 @@ class Mixture:
         mean = (self.weights[:, None] * self.means).sum(axis=0, keepdims=True)
         spreads = self.covariances + outer(self.means - mean)
         covariance = (self.weights[:, None, None] * spreads).sum(axis=0, keepdims=True)
+        widened = self.covariances * (1 + WIDENING / self.dimension**0.5)
         broad = [OVERALL_SHARE, PRIOR_SHARE]
         return Mixture(
             np.append(self.weights * (1 - sum(broad)), broad),
             np.concatenate([self.means, mean, prior.means]),
-            np.concatenate(
-                [INFLATION * self.covariances + MIX * covariance, covariance, prior.covariances]
-            ),
+            np.concatenate([widened, covariance, prior.covariances]),
         )
 
     def compile(self) -> metropolis.Mixture:
@@ -68,7 +63,7 @@ class Mixture:
 
     @staticmethod
     def packed_size(dimension: int) -> int:
-        return most_components(dimension) * parameters_per_component(dimension)
+        return MOST_COMPONENTS * parameters_per_component(dimension)
 
     def pack(self) -> Floats:
         """A row for each component: weight, mean, lower triangle. Unused rows are zero."""

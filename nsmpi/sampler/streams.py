@@ -7,8 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from nsmpi.arrays import Floats
-
 STRIDE = 1000
 """Steps that share one generator, and whose proposals are evaluated together."""
 
@@ -16,7 +14,9 @@ STRIDE = 1000
 class Purpose(IntEnum):
     START = 0
     STEPS = 1
-    FIT = 2
+    CANDIDATES = 2
+    FIT = 3
+    SIMULATION = 4
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,6 @@ class Streams:
         key = f"{self.seed} {self.number} {purpose.value} {index} {self.scenario}"
         entropy = int.from_bytes(hashlib.sha256(key.encode()).digest())
         return np.random.Generator(np.random.PCG64DXSM(entropy))
-
-    def for_steps(
-        self, first: int, last: int, dimension: int, tails: int
-    ) -> tuple[Floats, Floats, Floats]:
-        """Normal, uniform and chi-squared numbers of steps first..last-1, within one stride."""
-        stride, offset = divmod(first, STRIDE)
-        generator = self.generator(Purpose.STEPS, stride)
-        rows = slice(offset, offset + last - first)
-        return (
-            generator.standard_normal((STRIDE, dimension))[rows],
-            generator.random((STRIDE, 4))[rows],
-            generator.chisquare([tails, tails + dimension], (STRIDE, 2))[rows],
-        )
 
 
 def strides(first: int, last: int) -> list[tuple[int, int]]:

@@ -11,6 +11,7 @@ NAMES = (
     "accepted",
     "independent",
     "independent_accepted",
+    "candidates",
     "log_largest_weight",
     "weight_sum",
     "squared_weight_sum",
@@ -35,11 +36,11 @@ def acceptance(tallies: Floats) -> Floats:
 def evidence(tallies: Floats) -> tuple[float, float]:
     """ln Z against the whole prior, and its standard error; NaN if too few draws carry weight.
 
-    Independent proposals are importance samples whether accepted or not, so their mean weight is
-    an unbiased estimate of Z. That holds whichever walker, with whichever proposal, drew them.
+    The candidates for independent proposals are importance samples, whichever walker drew them
+    and whether accepted or not, so their mean weight estimates Z. Those screened out weigh nothing.
     """
     sums = named(np.atleast_2d(tallies))
-    draws = sums["independent"].sum()
+    draws = sums["candidates"].sum()
     seen = sums["weight_sum"] > 0
     if not seen.any():
         return math.nan, math.nan

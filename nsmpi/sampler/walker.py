@@ -2,24 +2,26 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, Ints
 from nsmpi.errors import InputError
 from nsmpi.kernels import metropolis
 from nsmpi.sampler import tallies
 from nsmpi.sampler.density import LARGEST_BATCH, Density, evaluate
 from nsmpi.sampler.proposal import Proposal
 from nsmpi.sampler.streams import Purpose, Streams, strides
+from nsmpi.sampler.stride import Stride
 
 STATE_VERSION = 1
 """Rises whenever the packed state, or the chain that a seed gives, changes."""
 
 MOST_START_DRAWS = 500_000
 
-Requests = Generator[Floats, tuple[Floats, Floats], None]
+Result = TypeVar("Result")
+Requests = Generator[Floats, tuple[Floats, Floats], Result]
 """Yields points of the unit cube, and is sent their log-likelihoods and records."""
 
 
@@ -88,64 +90,68 @@ class Walker:
         streams = Streams(seed, scenario, number)
         return cls(streams, burn_in, int(step), point, log_likelihood, record, sums, proposal)
 
-    def run(self, until_step: int, thin: int, draws: Floats, depth: int) -> Requests:
+    def run(self, until_step: int, thin: int, draws: Floats, depth: int) -> Requests[None]:
         """Step to `until_step`, and fill `draws` with every thin-th production record."""
         stored = 0
         while self.step < until_step:
             burning = self.step < self.burn_in
-            pause = int(self.proposal.round_end) if burning else until_step
-            mixture = self.proposal.mixture.defended().compile()
+            pause = self.proposal.round_end if burning else until_step
             for first, last in strides(self.step, min(pause, until_step)):
-                moves = self._moves(mixture, first, last)
-                records = np.empty((last - first + 1, len(self.record)))
-                records[0] = self.record
-                slots = moves.independent
-                while True:
-                    moves.log_likelihoods[slots], records[slots] = yield moves.units[slots]
-                    if not (slots := moves.walk(depth)).size:
-                        break
-                moves.tally(self.sums)
-                if burning:
-                    self._round.append(moves.log_likelihoods[moves.independent])
-                else:
-                    kept = moves.path[thin - (first - self.burn_in) % thin :: thin]
+                records, path = yield from self._walk(last, depth)
+                if not burning:
+                    kept = path[thin - (first - self.burn_in) % thin :: thin]
                     draws[stored : stored + len(kept)] = records[kept]
                     stored += len(kept)
-                slot = moves.path[-1]
-                self.step, self.log_likelihood = last, moves.log_likelihoods[slot]
-                self.point, self.record = moves.points[slot].copy(), records[slot].copy()
             if burning and self.step == pause:
-                yield from self._adapt(mixture)
+                yield from self._adapt()
 
-    def _adapt(self, mixture: metropolis.Mixture) -> Requests:
-        """End a round of burn-in. Its points are drawn again rather than kept, to save memory."""
-        steps = strides(int(self.proposal.round_start), self.step)
-        runs = [self._moves(mixture, first, last) for first, last in steps]
-        points = np.concatenate([moves.points[moves.independent] for moves in runs])
-        ratios = np.concatenate([moves.log_prior_ratios[moves.independent] for moves in runs])
+    def _walk(self, last: int, depth: int) -> Requests[tuple[Floats, Ints]]:
+        """Step to `last`. Gives records, and the chain's row in them at the start and each step."""
+        proposal = self.proposal
+        stride = Stride(self.streams, proposal, self.step, last)
+        moves = metropolis.Moves(proposal.compiled, proposal.step_size, stride.numbers)
+        log_likelihoods = np.empty(len(moves.points))
+        records = np.empty((len(moves.points), len(self.record)))
+
+        moves.points[0], records[0] = self.point, self.record
+        ratios, moves.log_chances[:1] = proposal.assess(moves.points[:1])
+        log_likelihoods[0], moves.log_weights[:1] = (
+            self.log_likelihood,
+            self.log_likelihood + ratios,
+        )
+        slots = independent = np.flatnonzero(~stride.numbers.local) + 1
+        points, ratios, chances = stride.points, stride.log_prior_ratios, stride.log_chances
+        moves.points[slots] = points
+        while True:
+            log_likelihoods[slots], records[slots] = yield metropolis.to_unit(points)
+            moves.log_weights[slots] = log_likelihoods[slots] + ratios
+            moves.log_chances[slots] = chances
+            if not (slots := moves.walk(depth)).size:
+                break
+            points = moves.points[slots]
+            ratios, chances = proposal.assess(points)
+
+        moves.tally(self.sums, stride.candidates)
+        if self.step < self.burn_in:
+            self._round.append(log_likelihoods[independent])
+        slot = moves.path[-1]
+        self.step, self.log_likelihood = last, log_likelihoods[slot]
+        self.point, self.record = moves.points[slot].copy(), records[slot].copy()
+        return records, moves.path
+
+    def _adapt(self) -> Requests[None]:
+        """End a round of burn-in. Its points are drawn again, since keeping them takes memory."""
+        steps = strides(self.proposal.round_start, self.step)
+        points = np.concatenate([Stride(self.streams, self.proposal, *s).points for s in steps])
         if forgotten := len(points) - sum(map(len, self._round)):
             log_likelihoods, _ = yield metropolis.to_unit(points[:forgotten])
             self._round.insert(0, log_likelihoods)
+        generator = self.streams.generator(Purpose.FIT, self.step)
         self.proposal = self.proposal.adapted(
-            points,
-            np.concatenate(self._round),
-            ratios,
-            self.sums,
-            self.burn_in,
-            self.streams.generator(Purpose.FIT, self.step),
+            points, np.concatenate(self._round), self.sums, self.burn_in, generator
         )
         self._round.clear()
         self.sums[:] = 0
-
-    def _moves(self, mixture: metropolis.Mixture, first: int, last: int) -> metropolis.Moves:
-        return metropolis.Moves(
-            mixture,
-            *self.streams.for_steps(first, last, mixture.dimension, mixture.tails),
-            self.proposal.local_share,
-            self.proposal.step_size,
-            self.point,
-            self.log_likelihood,
-        )
 
 
 def _section_sizes(target: Density) -> list[int]:

@@ -1,15 +1,16 @@
 """The sampler against posteriors and evidences that are known exactly."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
-from support import densities
-from support.densities import Cube, sample
 
 from nsmpi import convergence
-from nsmpi.sampler import proposal, tallies
+from nsmpi.sampler import advance, proposal, tallies
+from support import densities
+from support.densities import Cube, sample
 
 
 def assert_follows(chains, distribution):
@@ -87,11 +88,26 @@ def test_tiny_burn_in_is_still_exact(burn_in):
 
 def test_local_moves_alone_keep_the_posterior(monkeypatch):
     monkeypatch.setattr(proposal, "GOOD_ACCEPTANCE", 1.0)
-    monkeypatch.setattr(proposal, "LOCAL_SHARE_IN_PRODUCTION", 1.0)
+    monkeypatch.setattr(proposal, "POOR_ACCEPTANCE", 1.0)
+    monkeypatch.setattr(proposal, "MANY_LOCAL_MOVES", 1.0)
     draws, sums = sample(densities.ridge(2, 0.04), 8, 4000, 10_000)
     assert not tallies.named(sums)["independent"].any()
     assert_follows(draws[..., 0], stats.uniform())
     assert_follows(draws[..., 1] - 2 * (draws[..., 0] - 0.5) ** 2, stats.norm(0.2, 0.04))
+
+
+@pytest.mark.parametrize("local_share", [0.0, 0.5])
+def test_a_screen_trained_on_another_posterior_changes_nothing(local_share):
+    (misled,) = densities.start(densities.normal(2, 0.05, mean=0.5), 1, 4000)
+    advance(densities.normal(2, 0.05, mean=0.5), [misled], 4000, 1)
+    assert misled.proposal.screen.least_log_chance < -1
+    target = densities.normal(2, 0.07, mean=0.42)
+    walkers = densities.start(target, 4, 0)
+    for walker in walkers:
+        walker.proposal = replace(misled.proposal, local_share=local_share)
+    draws = advance(target, walkers, 60_000, 1)
+    assert_follows(draws[..., 0], stats.norm(0.42, 0.07))
+    assert_evidence(np.array([walker.tallies for walker in walkers]), 0, 0.03)
 
 
 def test_evidence_error_matches_the_scatter_over_seeds():

@@ -6,7 +6,6 @@ from scipy import special, stats
 
 from nsmpi.kernels import metropolis
 from nsmpi.sampler.mixture import Mixture, tails
-from nsmpi.sampler.streams import STRIDE, Streams
 
 
 def random_mixture(dimension, scale):
@@ -29,18 +28,19 @@ def log_terms(mixture, points):
 @pytest.mark.parametrize(("dimension", "scale"), [(1, 0.5), (2, 0.5), (7, 0.2), (40, 1e-9)])
 def test_proposals_and_their_weights(dimension, scale):
     mixture = random_mixture(dimension, scale)
-    numbers = Streams(1, "test", 0).for_steps(0, STRIDE, dimension, tails(dimension))
-    moves = metropolis.Moves(mixture.compile(), *numbers, 0.0, 0.1, np.zeros(dimension), 0.0)
-    log_density = special.logsumexp(log_terms(mixture, moves.points), axis=0)
-    expected = stats.norm.logpdf(moves.points).sum(axis=1) - log_density
-    np.testing.assert_allclose(moves.log_prior_ratios, expected, atol=1e-12 / scale)
-    np.testing.assert_allclose(moves.units, special.ndtr(moves.points), atol=1e-15)
+    points = mixture.compile().draw(np.random.default_rng(1), 2000)
+    log_density = special.logsumexp(log_terms(mixture, points), axis=0)
+    expected = stats.norm.logpdf(points).sum(axis=1) - log_density
+    np.testing.assert_allclose(
+        mixture.compile().log_prior_ratios(points), expected, atol=1e-12 / scale
+    )
+    np.testing.assert_allclose(metropolis.to_unit(points), special.ndtr(points), atol=1e-15)
 
     def first_coordinate_cdf(z):
         sd = np.sqrt(mixture.covariances[:, 0, 0])
         return stats.t(tails(dimension), mixture.means[:, 0], sd).cdf(z[:, None]) @ mixture.weights
 
-    assert stats.kstest(moves.points[1:, 0], first_coordinate_cdf).pvalue > 1e-3
+    assert stats.kstest(points[:, 0], first_coordinate_cdf).pvalue > 1e-3
 
 
 def test_moments():

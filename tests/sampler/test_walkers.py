@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from support import densities
-from support.densities import Cube, sample, start
 
 from nsmpi.errors import InputError
 from nsmpi.sampler import STRIDE, Walker, advance, tallies
+from support import densities
+from support.densities import Cube, sample, start
 
 
 @settings(max_examples=20, deadline=None, derandomize=True, database=None)
@@ -44,7 +44,7 @@ def test_chains_ignore_grouping_cuts_thinning_and_packing(target, burn_in, thin,
 
 def test_one_step_at_a_time_gives_the_same_chain():
     """Nothing is evaluated ahead here, so this is plain Metropolis-Hastings."""
-    target = densities.normal(2, 0.05)
+    target = densities.normal(2, 0.01)
     expected, _ = sample(target, 1, 120, 400)
     walkers = start(target, 1, 120)
     target.batch_sizes.clear()
