@@ -60,8 +60,8 @@ class Comparison:
     def __str__(self) -> str:
         rows = [["median, 68% interval", "model", *map(_heading, self.quantities)]]
         for entry in self.entries:
-            found = (entry.quantities.get(name, {}) for name in self.quantities)
-            rows.append([entry.name, entry.model, *(" ".join(interval(x)) for x in found)])
+            found = [entry.quantities.get(name, {}) for name in self.quantities]
+            rows.append([entry.name, entry.model, *(" ".join(interval({**x})) for x in found)])
         priors = [f"{prior} prior" for prior in PRIORS]
         evidences = [[x.name, *_with_errors(x.ln_evidence)] for x in self.entries]
         factors = [

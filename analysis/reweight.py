@@ -26,6 +26,7 @@ from nsmpi_analysis.run import Run
 DRAWS = 200_000  # of each scenario, at most
 PROBE_DRAWS = 20_000  # of the prior, and as many of a widened fit to the result
 PILOT_DRAWS = 4_000  # to choose among the old scenarios
+MOST_ATTEMPTS = 3
 # Limits on the share of the new posterior that the old one forbids, and that its draws miss.
 MOST_FORBIDDEN, MOST_MISSED = 0.001, 0.01
 STORED_PER_EFFECTIVE = 4  # more repeats of the same draws would add nothing
@@ -57,8 +58,8 @@ def reweight(
 ) -> dict[str, Reweighted]:
     """Write to `output` the run that `study`, less the constraints in `drop`, would have given.
 
-    Each new scenario is made from the old one called `source`; by default its namesake, or else
-    the one that suits it best. InputError, with nothing written, if the draws cannot serve.
+    Each new scenario is made from the old one called `source`; by default from the one that
+    suits it best. InputError, with nothing written, if the draws cannot serve.
     """
     output = Path(output)
     require(study is not None or drop, "nothing would change: give --study or --drop")
@@ -75,8 +76,8 @@ def reweight(
         for name in new.scenarios:
             with located(f"scenario {name}"):
                 target = new.target(name)
-                old = source or (name if name in run.scenarios else _best_source(run, target))
-                results[name], tables[name] = _reweight_scenario(run, old, target, draws, min_ess)
+                sources = [source] if source else _rank_sources(run, name, target)
+                results[name], tables[name] = _from_first_fit(run, sources, target, draws, min_ess)
         evidence = {name: (x.ln_evidence, x.ln_evidence_error) for name, x in results.items()}
         provenance = {
             "reweighted_from": run.path.name,
@@ -152,7 +153,9 @@ def _weigh(run: Run, source: str, target: Target, size: int) -> tuple[Floats, Fl
     return (ln_l + ln_prior_ratio).reshape(old_ln_l.shape) - old_ln_l, records
 
 
-def _best_source(run: Run, target: Target) -> str:
+def _rank_sources(run: Run, name: str, target: Target) -> list[str]:
+    """The old scenarios worth trying for the new one, the most promising first."""
+
     def effective_draws(source: str) -> float:
         ln_weights = _weigh(run, source, target, PILOT_DRAWS)[0]
         if not np.isfinite(ln_weights.max()):
@@ -160,14 +163,26 @@ def _best_source(run: Run, target: Target) -> str:
         weights = np.exp(ln_weights - ln_weights.max())
         return float(weights.mean() ** 2 / np.mean(weights**2) * np.prod(run.shape(source)))
 
-    # Adding a source only narrows a posterior, while dropping one may need what it forbade.
+    # Adding data only narrows a posterior, while dropping some may need what they forbade.
     wanted = {c.fingerprint for c in target.constraints}
-    within = [
-        name
-        for name in run.scenarios
-        if {c.fingerprint for c in run.study.scenarios[name].constraints} <= wanted
+    candidates = [
+        old
+        for old in run.scenarios
+        if old == name or {c.fingerprint for c in run.study.scenarios[old].constraints} <= wanted
     ]
-    return max(within or run.scenarios, key=effective_draws)
+    return sorted(candidates or run.scenarios, key=effective_draws, reverse=True)[:MOST_ATTEMPTS]
+
+
+def _from_first_fit(
+    run: Run, sources: Sequence[str], target: Target, size: int, min_ess: float
+) -> tuple[Reweighted, dict[str, Floats]]:
+    refusals = []
+    for source in sources:
+        try:
+            return _reweight_scenario(run, source, target, size, min_ess)
+        except InputError as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
 
 
 def _reweight_scenario(
@@ -230,7 +245,7 @@ def _resample(weights: Floats, size: float, rng: np.random.Generator) -> Ints:
     count = chains * min(int(size) // chains, draws)
     total = np.cumsum(weights)
     marks = (np.arange(count) + 1 - rng.random()) / count * total[-1]
-    return np.searchsorted(total, marks).reshape(chains, -1)
+    return np.asarray(np.searchsorted(total, marks)).reshape(chains, -1)
 
 
 def _probe(

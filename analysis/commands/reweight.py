@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--from",
         dest="source",
         metavar="SCENARIO",
-        help="the old scenario to start from (default: the same name, or else the best suited)",
+        help="the old scenario to start from (default: the best suited)",
     )
     add("--draws", type=integer, metavar="N", help="old draws to use, at most (default: 200,000)")
     add("--min-ess", type=float, metavar="N", help="refuse fewer effective samples (default: 400)")

@@ -34,14 +34,14 @@ def choose(run: Run, scenario: str, wanted: int | Sequence[str] | None) -> Ints:
         require(0 < count <= most, f"--draws must be from 1 to {most:,} for {scenario}")
         places = (2 * np.arange(count) + 1) * chains * draws // (2 * count)
         return np.column_stack(np.unravel_index(places, shape))
-    pairs = []
+    pairs: list[tuple[int, ...]] = []
     for word in [wanted] if isinstance(wanted, str) else wanted:
         if word == "best":
             require(
                 run.study.scenarios[scenario].constraints,
                 f"{scenario} has no constraint, so no draw is best; choose with --scenario",
             )
-            pairs.append(np.unravel_index(run.draws(scenario, "lnL").argmax(), shape))
+            pairs.append(divmod(int(run.draws(scenario, "lnL").argmax()), draws))
             continue
         numbers = re.fullmatch(r"([0-9]{1,18}):([0-9]{1,18})", word)
         pair = tuple(map(int, numbers.groups())) if numbers else shape
@@ -102,7 +102,8 @@ def _extent(batch: Batch) -> Floats:
         grid = np.geomspace(inside, outside, 64, axis=1)
         last = np.isfinite(batch.matter(eps=grid.ravel()).pressure).reshape(2, -1)[:, 1:-1].sum(1)
         inside, outside = grid[[0, 1], last], grid[[0, 1], last + 1]
-    return np.geomspace(*inside, 2 + int(30 * np.log10(inside[1] / inside[0])))
+    first, end = map(float, inside)
+    return np.geomspace(first, end, 2 + int(30 * np.log10(end / first)))
 
 
 def _for_lal(table: Floats) -> bytes:

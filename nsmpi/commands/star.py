@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("reading").add_argument
     add("--format", choices=FORMATS, type=str.lower, help="only where the file does not show it")
-    add("--columns", metavar="NAMES", help='of a text table, as in "n[fm^-3],-,eps[g/cm^3],P[Pa]"')
+    add("--columns", metavar="NAMES", help='of a text table, as in "n[fm^-3],_,eps[g/cm^3],P[Pa]"')
     add("--units", help='for columns that state none: "MeV/fm^3", or "eps=g/cm^3,P=dyn/cm^2"')
     add("--surface", choices=SURFACES, help="what lies outside the first row (default: from it)")
     add = parser.add_argument_group("computing").add_argument

@@ -130,7 +130,7 @@ def _given_labels(file: Columns, columns: str | Sequence[str]) -> Sequence[str]:
     if len(labels) != file.width:
         raise InputError(
             f"--columns names {len(labels)} columns but {file.path} has {file.width}; "
-            "name each, with - for one to skip"
+            "name each, with _ for one to skip"
         )
     return labels
 

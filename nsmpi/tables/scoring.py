@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nsmpi.errors import InputError
 from nsmpi.quantities import STATUSES
 from nsmpi.settings import located
 from nsmpi.tables.formats import read_table
@@ -57,17 +56,23 @@ def score(
             continue
         with located(f"constraint {name}"):
             terms[name] = constraint.log_likelihood(batch)
-        if np.isnan(terms[name]).any():
-            table = found[np.isnan(terms[name]).argmax()].name
-            raise InputError(f"the constraint {name} has no value for {table}")
 
     scores = []
     for i, stars in enumerate(found):
         own = {name: float(values[i]) for name, values in terms.items()}
+        unknown = [name for name in own if not _applies(study.constraints[name].type, stars)]
+        own |= dict.fromkeys(unknown, np.nan)
+        remarks = [f"the constraint {x} has no value for this self-bound matter" for x in unknown]
         sums = {
             name: sum((own.get(c.name, 0.0) for c in scenario.constraints), 0.0)
             for name, scenario in study.scenarios.items()
         }
-        noted = replace(stars, notes=(*stars.notes, *notes))
+        noted = replace(stars, notes=(*stars.notes, *notes, *remarks))
         scores.append(Score(noted, STATUSES[status[i]], own, sums))
     return scores
+
+
+def _applies(constraint_type: str, stars: Stars) -> bool:
+    """Self-bound matter is no nuclear matter, and its n cannot be found from a crust's."""
+    possible = {"chiral_eft": False, "pqcd": stars.table.n is not None}
+    return not stars.table.self_bound or possible.get(constraint_type, True)

@@ -148,7 +148,7 @@ def _remarks(stars: Stars) -> Iterator[str]:
         yield "the table ends while the mass still rises: M_TOV is its last star's, a lower bound"
     if stars["cs2_max"] > 1:
         yield (
-            f"the EOS is acausal within the heaviest star: cs2 = {stars['cs2_max']:.3f} "
+            f"acausal within the heaviest star: between rows, cs2 reaches {stars['cs2_max']:.4f} "
             f"at eps = {stars['eps_at_cs2_max']:.4g} MeV/fm^3"
         )
     if stars["twins"]:

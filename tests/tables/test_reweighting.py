@@ -50,12 +50,24 @@ def test_a_new_source_prior_and_filter_agree_with_a_direct_run(short_run, tmp_pa
         assert run.file.metadata["provenance"]["reweighted_from"] == "short.h5"
 
 
+@pytest.mark.slow
 def test_dropping_a_source_agrees_with_a_direct_run(short_run, tmp_path, capsys):
     new = tmp_path / "new.h5"
-    assert main(["reweight", str(short_run.path), "--drop", "wide", "-o", str(new)]) == 0
+    assert (
+        main(
+            ["reweight", str(short_run.path), *["--drop", "wide", "--from", "data", "-o"], str(new)]
+        )
+        == 0
+    )
     assert "effective samples" in capsys.readouterr().out
     text = STUDY.replace('"wide", ', "").replace("wide =", "#").replace("filter =", "#")
     assert_same_posterior([new, sample(tmp_path / "direct.h5", text, seed=3)], "data", ["R_1.4"])
+
+
+def test_a_hard_bound_is_dropped_by_starting_from_a_wider_scenario(short_run, tmp_path):
+    assert reweight(short_run, tmp_path / "new.h5", drop=["light"])["data"].source == "filter"
+    with nsmpi_analysis.open(tmp_path / "new.h5") as run:
+        assert np.mean(run.draws("data", "M_TOV") > 2.3) > 0.2
 
 
 def test_the_printed_study_changes_nothing(short_run, tmp_path, capsys):
@@ -114,7 +126,11 @@ IMPOSSIBLE = 'constraints.r = {type = "bound", quantity = "R_1.4", max = 7}\n'
         ("solver.join = 0.5\n[scenarios.s]", {}, "other EOSs"),
         (NARROW + 'scenarios.filter.constraints = ["r"]', {"draws": 4000}, "effective.*--draws"),
         (IMPOSSIBLE + 'scenarios.filter.constraints = ["r"]', {"draws": 400}, "rules out every"),
-        (None, {"drop": ["light"]}, r"\d\d\.\d% of the new posterior lies where data had no"),
+        (
+            None,
+            {"drop": ["light"], "source": "data"},
+            r"\d\d\.\d% of the new posterior lies where data had no",
+        ),
         (None, {"drop": ["heavy"]}, "unknown constraint"),
         (None, {}, "nothing would change"),
     ],
@@ -134,6 +150,20 @@ def test_a_tail_that_no_draw_reached_is_noticed_though_the_weights_look_fine(tmp
         pytest.raises(InputError, match="lies beyond the draws"),
     ):
         reweight(run, tmp_path / "new.h5", drop=["r"], min_ess=1)
+
+
+def test_the_old_studys_files_are_not_needed(tmp_path):
+    code = tmp_path / "mine.py"
+    code.write_text("def log_likelihood(batch):\n    return -batch['M_TOV']\n")
+    text = 'constraints.c = {type = "python", file = "mine.py"}\nscenarios.s.constraints = ["c"]\n'
+    old = sample(tmp_path / "old.h5", text + "scenarios.s.walkers = 1\n", steps=1000)
+    code.unlink()
+    (tmp_path / "new.toml").write_text(text + "priors.K0.uniform = [220, 250]")
+    with nsmpi_analysis.open(old) as run:
+        reweight(run, tmp_path / "new.h5", tmp_path / "new.toml", min_ess=10)
+    with nsmpi_analysis.open(tmp_path / "new.h5") as run:
+        assert run.draws("s", "K0").max() <= 250
+        np.testing.assert_array_equal(run.draws("s", "lnL_c"), -run.draws("s", "M_TOV"))
 
 
 def test_no_run_is_overwritten_by_accident(short_run, tmp_path):

@@ -14,6 +14,7 @@ from nsmpi.cli import main
 from nsmpi.errors import InputError
 from nsmpi.study import load_study
 from nsmpi.tables import score
+from nsmpi.tables.formats import read_arrays
 from support import table_files as files
 from support.plain_crossover import join_crust, nicer_log_likelihood
 from support.plain_stars import Family, Table, solve_star
@@ -150,6 +151,18 @@ def test_a_constraint_on_a_parameter_is_left_out_and_reported(tmp_path):
     (found,) = score([files.text(tmp_path, EOS)], study)
     assert found.constraints == {"top": -np.inf}
     assert "slope is left out" in found.stars.notes[-1]
+
+
+def test_self_bound_matter_is_not_ruled_out_for_want_of_a_baryon_density():
+    eps = np.geomspace(200, 2000, 100)
+    rows = read_arrays(eps, (eps - 200) / 3, None, None)
+    (found,) = score([rows], load_study("multimessenger"))
+    assert [x for x, value in found.constraints.items() if not value > -1e4] == [
+        "chiral_eft",
+        "pqcd",
+    ]
+    assert np.isnan(found.scenarios["multimessenger"])
+    assert "pqcd has no value" in found.stars.notes[-1]
 
 
 def test_star_starts_without_matplotlib_scipy_or_mpi(tmp_path):
