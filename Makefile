@@ -7,7 +7,7 @@ RANKS ?= $(shell $(PYTHON) -c "import os; print(min(os.cpu_count(), 8))")
 BIN := .venv/bin
 RUN := results/$(basename $(notdir $(STUDY)))
 
-.PHONY: run test lint setup
+.PHONY: run test lint benchmark setup
 
 # --resume starts a new run, continues a stopped one, and leaves a finished one as it is.
 run: setup
@@ -25,6 +25,10 @@ lint: .venv/made-lint
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint cython_src/*.pyx cython_src/*.pxd
 	mkdir -p build/typed && ln -sfn ../../analysis build/typed/nsmpi_analysis
 	MYPYPATH=build/typed $(BIN)/mypy -p nsmpi -p nsmpi_analysis
+
+benchmark: .venv/made-benchmark
+	$(BIN)/python benchmarks/eos_speed.py
+	$(BIN)/python benchmarks/peers.py
 
 setup: .venv/made
 
