@@ -48,7 +48,7 @@ cdef inline void combine(
 
 
 cdef inline void activate(float *values) noexcept nogil:
-    """A smooth ramp, (x + sqrt(x^2 + 1)) / 2, lowered to pass through zero. Appends the bias's 1."""
+    """A smooth ramp, (x + sqrt(x^2 + 1)) / 2, lowered to pass through zero; then the bias's 1."""
     cdef int j
     cdef float half = 0.5, one = 1.0
     for j in range(HIDDEN):

@@ -1,0 +1,98 @@
+"""`nsmpi calibrate STUDY -o DIR`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from nsmpi.errors import InputError
+from nsmpi.mocks.options import add_farm_arguments, chosen_study, count
+from nsmpi.signals import StopRequest, ignore_stop_signals
+
+if TYPE_CHECKING:
+    from nsmpi.farm import TaskPool
+    from nsmpi.study import Study
+
+NOT_CALIBRATED = 3  # exit status
+LARGEST_BIAS = 100
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_farm_arguments(parser, {"--steps": "the most production steps in one simulation"})
+    parser.add_argument(
+        "--scenario",
+        action="append",
+        dest="scenarios",
+        metavar="NAME",
+        help="only this scenario (repeatable; default: all that have data to simulate)",
+    )
+    parser.add_argument(
+        "--simulations", type=count, default=200, metavar="N", help="of each scenario (200)"
+    )
+    parser.add_argument(
+        "--bias",
+        type=float,
+        default=0.0,
+        metavar="SD",
+        help="shift the simulated data by this many sd, to see what the test can detect",
+    )
+
+
+def run(args: Namespace) -> int:
+    stop = StopRequest()
+    from nsmpi.farm import task_pool
+
+    try:
+        with task_pool(args.processes) as pool:
+            stop.listen()
+            return _calibrate(args, pool, stop)
+    finally:
+        ignore_stop_signals()
+
+
+def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
+    from nsmpi.mocks.calibration import Calibration
+    from nsmpi.mocks.journal import Journal
+    from nsmpi.settings import require_within
+
+    require_within("--bias", args.bias, -LARGEST_BIAS, LARGEST_BIAS)
+    study = chosen_study(args, thin=1)
+    scenarios = _simulable_scenarios(study)
+    calibration, journal = Calibration(study, args.bias), Journal(args.output)
+    options = {"command": "calibrate", "--bias": args.bias}
+    journal.prepare(study, options, args.resume, args.overwrite)
+    numbers = range(args.simulations)
+    tasks = {f"{name} {number}": (name, number) for name in scenarios for number in numbers}
+    results = journal.complete(pool, calibration.simulate, tasks, stop, args.command_line)
+
+    from nsmpi.mocks.verdict import Verdict
+
+    summary = {}
+    for name in scenarios:
+        simulations = [results[f"{name} {number}"] for number in numbers]
+        verdict = Verdict(calibration.names, simulations, len(scenarios))
+        verdict.draw(args.output / f"pp_{name}")
+        summary[name] = verdict.summary()
+        print(f"{name}: {verdict.describe()}")
+    (args.output / "calibration.json").write_text(json.dumps(summary, indent=1) + "\n")
+    print(f"The P-P plots and calibration.json are in {args.output}")
+    return 0 if all(part["verdict"] == "passed" for part in summary.values()) else NOT_CALIBRATED
+
+
+def _simulable_scenarios(study: "Study") -> list[str]:
+    """Says what is simulated in each, and what is not."""
+    from nsmpi.mocks.calibration import split_constraints
+    from nsmpi.run.progress import say
+
+    parts = {name: split_constraints(study, name) for name in study.scenarios}
+    if not any(simulated for simulated, _ in parts.values()):
+        raise InputError(
+            f"nothing to simulate in {', '.join(parts)}: a scenario needs a constraint of type "
+            "radius, normal, pulsar_mass or mass_radius_normal"
+        )
+    for name, (simulated, fixed) in parts.items():
+        if not simulated:
+            say(f"note: {name} is left out, having no data to simulate")
+        elif fixed:
+            names = ", ".join(constraint.name for constraint in fixed)
+            say(f"note: in {name}, these count as prior, and are not tested: {names}")
+    return [name for name, (simulated, _) in parts.items() if simulated]

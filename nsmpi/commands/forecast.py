@@ -1,0 +1,153 @@
+"""`nsmpi forecast STUDY -o DIR`."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING
+
+from nsmpi import mpi
+from nsmpi.mocks.options import MOST_SIMULATIONS, add_farm_arguments, chosen_study, count
+from nsmpi.signals import StopRequest, ignore_stop_signals
+
+if TYPE_CHECKING:
+    from nsmpi.farm import TaskPool
+    from nsmpi.mocks.forecast import Forecast
+    from nsmpi.study import Study
+
+DRAWN_TRUTHS = 100
+FEWEST_NOISE_DRAWS = 10
+FEWEST_BASELINE_DRAWS = 2000
+PRECISION_RANGE = (0.001, 10.0)
+MOST_INFERENCES = 10 * MOST_SIMULATIONS
+
+
+def stars(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(sorted(float(mass) for mass in text.split("+")))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a mass, or masses as in 1.4+2.0") from None
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    baseline = {
+        "--steps": "production steps of each walker",
+        "--thin": "store every N-th production step of the baseline",
+        "--walkers": "walkers of the baseline",
+    }
+    add_farm_arguments(parser, baseline)
+    parser.add_argument(
+        "--scenario",
+        metavar="NAME",
+        help="the baseline: what is known already (default: the first)",
+    )
+    parser.add_argument(
+        "--masses",
+        type=stars,
+        nargs="+",
+        default=[(1.1,), (1.4,), (1.7,), (2.0,), (1.4, 2.0)],
+        metavar="M",
+        help="in solar masses; 1.4+2.0 measures both stars (default: 1.1 1.4 1.7 2.0 1.4+2.0)",
+    )
+    parser.add_argument(
+        "--precisions",
+        type=float,
+        nargs="+",
+        default=[1.0, 0.5, 0.2, 0.1, 0.05],
+        metavar="KM",
+        help="the sd of each radius (default: 1 0.5 0.2 0.1 0.05)",
+    )
+    parser.add_argument(
+        "--truth",
+        nargs="+",
+        metavar="NAME=VALUE",
+        help="the true EOS, or a table with one in each row (default: draws from the baseline)",
+    )
+    parser.add_argument(
+        "--simulations",
+        type=count,
+        metavar="N",
+        help=f"each has a true EOS and errors of its own (default: {DRAWN_TRUTHS}; with --truth, "
+        f"{FEWEST_NOISE_DRAWS} or one for each row)",
+    )
+
+
+def run(args: Namespace) -> int:
+    stop = StopRequest()
+    try:
+        world = mpi.world()
+        stop.listen()
+        from nsmpi.farm import task_pool
+        from nsmpi.run.job import run_job
+
+        study, forecast, simulations = world.from_root(lambda: _plan(args))
+        baseline = {"output": forecast.baseline, "scenarios": list(study.scenarios)}
+        job = {"writer": "auto", "checkpoint": None, "progress": "auto"}
+        run_job(Namespace(**vars(args) | baseline | job), world, stop)
+        with task_pool(args.processes) as pool:
+            _simulate(args, study, forecast, simulations, pool, stop)
+    finally:
+        ignore_stop_signals()
+    return 0
+
+
+def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
+    """Check all input, and only then touch the folder."""
+    from nsmpi.constraints.quantity import require_star
+    from nsmpi.mocks.forecast import Forecast
+    from nsmpi.mocks.journal import Journal
+    from nsmpi.mocks.truths import read_truths
+    from nsmpi.settings import require, require_within
+
+    campaigns = tuple(dict.fromkeys(args.masses))
+    precisions = tuple(sorted(set(args.precisions), reverse=True))
+    for campaign in campaigns:
+        require(len(set(campaign)) == len(campaign), "stars measured together must differ in mass")
+        for mass in campaign:
+            require_star(mass)
+    for precision in precisions:
+        require_within("a precision", precision, *PRECISION_RANGE, "km")
+    scenario = args.scenario or next(iter(chosen_study(args).scenarios))
+    study = chosen_study(args, scenarios=[scenario])
+    draws = study.scenarios[scenario].walkers * (study.sampler.steps // study.sampler.thin)
+    require(
+        draws >= FEWEST_BASELINE_DRAWS,
+        f"the baseline would store {draws:,} draws, and needs {FEWEST_BASELINE_DRAWS:,}: "
+        "raise --steps or --walkers, or lower --thin",
+    )
+    truths = read_truths(args.truth, study, campaigns) if args.truth else None
+    default = (
+        DRAWN_TRUTHS if truths is None else -(-FEWEST_NOISE_DRAWS // len(truths)) * len(truths)
+    )
+    simulations = args.simulations or default
+    require(
+        simulations * len(campaigns) * len(precisions) <= MOST_INFERENCES,
+        f"simulations x masses x precisions is above the limit of {MOST_INFERENCES:,}",
+    )
+    options = {
+        "command": "forecast",
+        "--precisions": precisions,
+        "--truth": None if truths is None else truths.tolist(),
+    }
+    Journal(args.output).prepare(study, options, args.resume, args.overwrite)
+    forecast = Forecast(args.output.absolute() / "baseline.h5", campaigns, precisions, truths)
+    return study, forecast, simulations
+
+
+def _simulate(
+    args: Namespace,
+    study: "Study",
+    forecast: "Forecast",
+    simulations: int,
+    pool: "TaskPool",
+    stop: StopRequest,
+) -> None:
+    from nsmpi.mocks.forecast import stars_name
+    from nsmpi.mocks.gains import Gains
+    from nsmpi.mocks.journal import Journal
+
+    numbers, campaigns = range(simulations), forecast.campaigns
+    tasks = {f"{stars_name(c)} {number}": (number, c) for number in numbers for c in campaigns}
+    results = Journal(args.output).complete(pool, forecast.simulate, tasks, stop, args.command_line)
+    by_campaign = {c: [results[f"{stars_name(c)} {n}"] for n in numbers] for c in campaigns}
+    gains = Gains(study.priors.free, forecast.precisions, by_campaign)
+    gains.write_table(args.output / "forecast.csv")
+    gains.draw(args.output / "forecast")
+    print(f"\n{gains.describe()}\nforecast.csv and forecast.png are in {args.output}")

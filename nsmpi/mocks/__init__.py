@@ -1,0 +1,1 @@
+"""Inference from simulated measurements: forecasts, and simulation-based calibration."""

@@ -1,0 +1,49 @@
+"""The posterior of one simulated data set."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.sampler import STRIDE, Walker, advance
+from nsmpi.sampler.streams import Purpose, Streams
+from nsmpi.study import SamplerSettings
+from nsmpi.target import Target
+
+WALKERS = 2
+FIRST_STEPS = 2 * STRIDE
+ENOUGH_ESS = 400
+# A long chain is thinned to this many draws, which bounds the memory.
+MOST_DRAWS = 16 * STRIDE
+
+
+class Posterior(NamedTuple):
+    draws: Floats  # (draw, name), one walker after the other
+    converged: bool
+
+
+def random_numbers(seed: int, label: str, number: int) -> np.random.Generator:
+    return Streams(seed, label, number).generator(Purpose.SIMULATION)
+
+
+def infer(target: Target, settings: SamplerSettings, label: str, names: Sequence[str]) -> Posterior:
+    """Sample until every free parameter has enough effective draws, or the study's steps end."""
+    from nsmpi.convergence import bulk_ess  # a second to import, and a forecast may need none
+
+    walkers = [
+        Walker.start(target, settings.seed, label, number, settings.burn_in)
+        for number in range(WALKERS)
+    ]
+    free = [target.columns.index(name) for name in target.priors.free]
+    chains = np.empty((WALKERS, 0, len(target.columns)))
+    steps, thin, converged = 0, 1, False
+    while steps < settings.steps and not converged:
+        steps = min(max(2 * steps, FIRST_STEPS), settings.steps)
+        if steps > MOST_DRAWS * thin:
+            chains, thin = chains[:, 1::2], 2 * thin
+        new = advance(target, walkers, settings.burn_in + steps, thin)
+        chains = np.concatenate([chains, new], axis=1)
+        converged = all(bulk_ess(chains[..., column]) >= ENOUGH_ESS for column in free)
+    columns = [target.columns.index(name) for name in names]
+    return Posterior(np.concatenate(chains[..., columns]), converged)

@@ -1,0 +1,119 @@
+"""A task farm that survives being killed: each result is one appended line of JSON."""
+
+import json
+import os
+import shlex
+import signal
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nsmpi.errors import InputError
+from nsmpi.failures import Stopped
+from nsmpi.farm import TaskPool
+from nsmpi.run.progress import LINE_SECONDS, duration, say
+from nsmpi.runfile.lock import RunLock
+from nsmpi.sampler import STATE_VERSION
+from nsmpi.signals import StopRequest
+from nsmpi.study import Study
+
+Task = TypeVar("Task")
+
+
+@dataclass(frozen=True)
+class Journal:
+    """The first line holds all that the results depend on; each later one is [task, result]."""
+
+    folder: Path
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "simulations.jsonl"
+
+    def prepare(
+        self, study: Study, options: Mapping[str, Any], resume: bool, overwrite: bool
+    ) -> None:
+        """Start the journal, or check that the one there belongs to this work."""
+        # Through JSON, so that tuples compare equal to the lists that are read back.
+        settings = json.loads(json.dumps({**options, **_identity(study)}))
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot make the folder {self.folder}: {error.strerror}") from error
+        with RunLock(self.path):
+            if overwrite or not self.path.exists():
+                draft = self.path.with_suffix(".new")
+                draft.write_text(json.dumps(settings) + "\n")
+                draft.replace(self.path)
+            elif not resume:
+                raise InputError(
+                    f"{self.path} exists: add --resume to continue it, or --overwrite to replace it"
+                )
+            else:
+                old, _, _ = self._read()
+                if changed := [key for key in settings if old.get(key) != settings[key]]:
+                    raise InputError(
+                        f"cannot resume {self.path}, which was made with other settings: "
+                        + ", ".join(changed[:1] if changed[0] == "command" else changed)
+                    )
+
+    def complete(
+        self,
+        pool: TaskPool,
+        function: Callable[[Task], Any],
+        tasks: Mapping[str, Task],
+        stop: StopRequest,
+        command_line: list[str],
+    ) -> dict[str, Any]:
+        """Every task's result, from the journal or else from the pool. Stopped after a signal."""
+        with RunLock(self.path) as lock, self.path.open("ab") as file:
+            _, results, intact = self._read()
+            file.truncate(intact)
+            missing = [name for name in tasks if name not in results]
+            say(f"{len(missing):,} of {len(tasks):,} tasks to do, {pool.workers:,} at a time")
+            began = reported = time.monotonic()
+            done = 0
+
+            def receive(index: int, result: Any) -> None:
+                nonlocal done, reported
+                lock.verify()
+                file.write(json.dumps([missing[index], result]).encode() + b"\n")
+                file.flush()
+                results[missing[index]], done = result, done + 1
+                left, now = len(missing) - done, time.monotonic()
+                if stop.signal and left:
+                    words = [
+                        word for word in command_line if word not in ("--overwrite", "--resume")
+                    ]
+                    raise Stopped(
+                        f"{signal.Signals(stop.signal).name} stopped the work with {left:,} tasks "
+                        f"left. To resume it:\n  {shlex.join([*words, '--resume'])}"
+                    )
+                if now - reported > max(LINE_SECONDS[0], (now - began) / 10):
+                    os.fsync(file.fileno())
+                    reported = now
+                    say(f"{left:,} tasks and {duration((now - began) * left / done)} left")
+
+            pool.stream(function, [tasks[name] for name in missing], receive)
+        return {name: results[name] for name in tasks}
+
+    def _read(self) -> tuple[dict[str, Any], dict[str, Any], int]:
+        """The settings, the results, and the bytes before any last line that a kill cut short."""
+        content = self.path.read_bytes()
+        intact = content.rfind(b"\n") + 1
+        try:
+            settings, *results = map(json.loads, content[:intact].splitlines())
+            return dict(settings), dict(results), intact
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"{self.path} is damaged, or not from nsmpi: --overwrite starts afresh"
+            ) from error
+
+
+def _identity(study: Study) -> dict[str, Any]:
+    return study.document() | {
+        "data files": list(study.checksums.values()),
+        "sampler version": STATE_VERSION,
+    }
