@@ -131,14 +131,14 @@ def main() -> None:
     )
     print(f"  output: {size / wall / world.size / 1e6:.2f} MB/s a rank")
     print(f"  share of the wall time spent sampling: {100 * blocks.mean(axis=0).sum() / wall:.1f}%")
-    print("MODEL: ranks, walkers a rank, meetings, slowest rank, checkpoints, efficiency")
+    print("MODEL: ranks of one walker, thin, meetings, slowest rank, checkpoints, efficiency")
     # A rank that has waited sleeps between polls, so each level of the tree may cost one nap.
     level = bare_meeting / math.log2(world.size) + mpi.NAP
     for ranks in RANKS:
-        for walkers in (1, len(teams)):
-            mine = writes * walkers / len(teams)
-            shares = efficiency(ranks, level, jitter, mine, size / wall / world.size)
-            print(f"  {ranks:5} {walkers:2}", *(f"{100 * share:6.1f}%" for share in shares))
+        for thin in (10, 100):
+            rate = size / wall / world.size * study.sampler.thin / thin
+            shares = efficiency(ranks, level, jitter, writes / len(teams), rate)
+            print(f"  {ranks:5} {thin:4}", *(f"{100 * share:6.1f}%" for share in shares))
 
 
 if __name__ == "__main__":

@@ -32,6 +32,12 @@ def find_launcher() -> Launcher | None:
     return None
 
 
+def own_mpiexec() -> str:
+    """That of this environment, if it has one: the first on PATH may be another library's."""
+    path = Path(sys.prefix, "bin", "mpiexec")
+    return str(path) if path.exists() else "mpiexec"
+
+
 def stderr_reaches_terminal() -> bool:
     """A rank's stderr is a pipe to mpiexec, so look at mpiexec's own, where /proc shows it."""
     if sys.stderr.isatty():

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from nsmpi import mpi
 from nsmpi.errors import InputError
-from nsmpi.launcher import find_launcher
+from nsmpi.launcher import find_launcher, own_mpiexec
+from nsmpi.run.progress import counted
 
 Finding = tuple[str, str, str]  # "ok" or "warn", the subject, and what was found
 
@@ -36,7 +37,7 @@ def run(args: Namespace) -> int:
                 print(f"{verdict:<5}{subject + ':':<14}{text}", flush=True)
 
     try:
-        show(("ok", "MPI library", f"{mpi.library_name()}"))
+        show(("ok", "MPI library", mpi.library_name()))
     except InputError as error:
         if launcher:
             raise
@@ -45,10 +46,9 @@ def run(args: Namespace) -> int:
     else:
         world = mpi.start()
     if launcher:
-        show(("ok", "launcher", f"{launcher.name}: {world.size} ranks in one job"))
+        show(("ok", "launcher", f"{launcher.name}: {counted(world.size, 'rank')} in one job"))
     else:
-        check = "to check one: mpiexec -n 2 nsmpi doctor"
-        show(("ok", "launcher", f"none ({check}); on PATH is {shutil.which('mpiexec') or 'none'}"))
+        show(("ok", "launcher", f"none; to check one, run `{own_mpiexec()} -n 2 nsmpi doctor`"))
     show(*_software(world))
     show(*_trial_write(world, args.folder))
     return 0
@@ -74,7 +74,11 @@ def _software(world: mpi.World) -> list[Finding]:
     return [
         ("warn", "hosts", f"more ranks than cores on {', '.join(crowded)}: start fewer")
         if crowded
-        else ("ok", "hosts", f"{len(hosts)}, with up to {max(hosts.values())} ranks each"),
+        else (
+            "ok",
+            "hosts",
+            f"{len(hosts)}, with up to {counted(max(hosts.values()), 'rank')} each",
+        ),
         ("warn", "packages", f"they differ ({' | '.join(builds)}): use one shared environment")
         if len(builds) > 1
         else ("ok", "packages", f"Python {platform.python_version()}, {versions}"),
@@ -125,6 +129,6 @@ def _trial_write(world: mpi.World, folder: Path) -> list[Finding]:
     free = shutil.disk_usage(folder).free / 1e9
     locking = "flock" if lock.has_flock else "no flock here, so a heartbeat guards each run file"
     return [
-        ("ok", "write", f"{world.size} ranks, {name} writer, in {folder} ({free:,.1f} GB free)"),
+        ("ok", "write", f"{counted(world.size, 'rank')}, {name} writer, {free:,.1f} GB free"),
         ("ok", "locking", locking),
     ]

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from nsmpi import kernels, mpi
 from nsmpi.failures import Stopped
+from nsmpi.launcher import own_mpiexec
 from nsmpi.run.group import form_teams
 from nsmpi.run.loop import SamplingLoop
 from nsmpi.run.output import Start, make_room, plan_start, trim
 from nsmpi.run.pace import Pace
-from nsmpi.run.progress import choose_display, say
+from nsmpi.run.progress import choose_display, counted, say
 from nsmpi.run.status import describe_run
 from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.stores import choose_writer, open_store
@@ -41,7 +42,7 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
 
         def interrupt() -> None:
             if stop.signal:
-                raise _stopped(stop.signal, "as its file was being extended", args, world.size)
+                raise stopped(stop.signal, "as its file was being extended", args, world.size)
 
         start = world.from_root(plan)
         teams = form_teams(start.study, world.rank, world.size)
@@ -70,7 +71,7 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
             world.from_root(lambda: trim(path))
     if stopped_by:
         where = f"at step {loop.step:,} of {loop.rule.last_step:,}"
-        raise _stopped(stopped_by, where, args, world.size)
+        raise stopped(stopped_by, where, args, world.size)
     if world.is_root:
         print(describe_run(path))
 
@@ -79,8 +80,8 @@ def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
     """Say what is about to happen, and add this job's vector levels to the run's record."""
     study, settings, walkers = start.study, start.study.sampler, start.walkers
     say(
-        f"{study.name}: {walkers:,} walkers of {settings.burn_in:,} + {settings.steps:,} steps on "
-        f"{ranks:,} rank{'s' * (ranks > 1)} ({', '.join(sorted(levels))}; {writer} writer)"
+        f"{study.name}: {counted(walkers, 'walker')} of {settings.burn_in:,} + {settings.steps:,} "
+        f"steps on {counted(ranks, 'rank')} ({', '.join(sorted(levels))}; {writer} writer)"
     )
     for note in study.notes:
         say(f"note: {note}")
@@ -101,9 +102,9 @@ def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
     return dataclasses.replace(start, clock=clock)
 
 
-def _stopped(number: int, where: str, args: Namespace, ranks: int) -> Stopped:
+def stopped(number: int, where: str, args: Namespace, ranks: int) -> Stopped:
     words = [word for word in args.command_line if word not in ("--overwrite", "--resume")]
-    launcher = ["mpiexec", "-n", str(ranks)] if ranks > 1 else []
+    launcher = [own_mpiexec(), "-n", str(ranks)] if ranks > 1 else []
     return Stopped(
         f"{signal.Signals(number).name} stopped the run {where}, with nothing lost. To resume it:\n"
         f"  {shlex.join([*launcher, *words, '--resume'])}"

@@ -35,7 +35,7 @@ class SamplingLoop:
         self.steps = {name: progress.step for name, progress in start.progress.items()}
         self.saved_draws = {name: progress.draws for name, progress in start.progress.items()}
         self.reached = {name for name, p in start.progress.items() if p.reached_target}
-        self._last_checkpoint = time.monotonic(), self.step
+        self._began = time.monotonic(), self.step, self.clock.sampling_seconds
 
     @property
     def active(self) -> list[str]:
@@ -101,12 +101,12 @@ class SamplingLoop:
         self.pace.note_checkpoint(time.monotonic() - began)
 
     def _wind_clock(self) -> None:
-        (then, old_step), now = self._last_checkpoint, time.monotonic()
-        self._last_checkpoint = now, self.step
+        began, first_step, earlier_seconds = self._began
+        seconds = time.monotonic() - began
         self.clock = self.clock._replace(
             unix_time=time.time(),
-            sampling_seconds=self.clock.sampling_seconds + now - then,
-            steps_per_second=(self.step - old_step) / (now - then) or self.clock.steps_per_second,
+            sampling_seconds=earlier_seconds + seconds,
+            steps_per_second=(self.step - first_step) / seconds,
             ranks=self.world.size,
         )
 

@@ -15,6 +15,10 @@ def say(line: str) -> None:
         print(line, file=sys.stderr, flush=True)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 

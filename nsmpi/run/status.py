@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nsmpi.run.progress import duration
+from nsmpi.run.progress import counted, duration
 from nsmpi.runfile import RunFile
 from nsmpi.runfile.lock import live_holder
 from nsmpi.text_table import aligned
@@ -37,8 +37,8 @@ def _state(run: RunFile) -> str:
     if clock.steps_per_second > 0:
         lines.append(
             f"{'at most' if _has_target(run) else 'about'} "
-            f"{duration((last - step) / clock.steps_per_second)} left on {clock.ranks} "
-            f"rank{'s' * (clock.ranks > 1)}; last checkpoint "
+            f"{duration((last - step) / clock.steps_per_second)} left on "
+            f"{counted(clock.ranks, 'rank')}; last checkpoint "
             f"{duration(max(time.time() - clock.unix_time, 0))} ago"
         )
     return "\n".join(lines)

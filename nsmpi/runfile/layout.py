@@ -51,7 +51,7 @@ class Clock(NamedTuple):
 
     unix_time: float = 0.0
     sampling_seconds: float = 0.0  # wall time, summed over the jobs that worked on the run
-    steps_per_second: float = 0.0  # of each walker, lately
+    steps_per_second: float = 0.0  # of each walker, in the latest job
     ranks: int = 0
     vector_levels: bytes = b""  # all that have been used, with spaces between
 

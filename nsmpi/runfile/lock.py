@@ -109,7 +109,7 @@ class RunLock:
             try:
                 self._descriptor = os.open(self._lock_path, os.O_RDWR | os.O_CREAT, 0o666)
             except OSError as error:
-                missing = isinstance(error, FileNotFoundError)
+                missing = not self.path.parent.is_dir()
                 reason = f"there is no folder {self.path.parent}" if missing else error.strerror
                 raise InputError(f"cannot write {self.path}: {reason}") from error
             try:

@@ -94,19 +94,20 @@ def test_a_file_size_limit_is_met_before_sampling(own, study, output):
 
 
 @pytest.mark.slow
-def test_a_run_outlives_a_disk_that_fills_up(own, study, reference, tmp_path):
+def test_a_run_outlives_a_disk_that_fills_up(own, braked, tmp_path):
     """On a real 4 MB file system: a large run is refused, and a small one holds its space."""
     can_mount = sys.platform == "linux" and not subprocess.call(["unshare", "--mount", "true"])
     launching.require(can_mount, "root, to mount a small file system")
     script = """
         mkdir small && mount -t tmpfs -o size=4m none small || exit 9
-        "$@" --steps 30000; [ $? = 2 ] && [ -z "$(ls small)" ] || exit 8
-        "$@" --checkpoint 0.002 & job=$!
+        "$@" --steps 300000; [ $? = 2 ] && [ -z "$(ls small)" ] || exit 8
+        "$@" & job=$!
         until [ -e small/run.h5 ] || ! kill -0 $job; do sleep 0.01; done
         cat /dev/zero > small/filler
+        rm "$BRAKE"
         wait $job && cp small/run.h5 .
     """
     wrapper = "unshare", "--mount", "bash", "-c", script, "--"
-    done = own.run(2, "run", study, "-o", "small/run.h5", wrapper=wrapper, cwd=tmp_path)
+    done = own.run(2, "run", braked.study, "-o", "small/run.h5", wrapper=wrapper, cwd=tmp_path)
     assert "too little disk" in done.stderr and "No space left" in done.stderr
-    assert_same_run(tmp_path / "run.h5", reference)
+    assert_same_run(tmp_path / "run.h5", braked.reference)

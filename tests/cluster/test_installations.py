@@ -53,14 +53,16 @@ def test_a_path_with_a_colon_and_a_space(installation, study, tmp_path):
     assert step_of(path) == 730
 
 
-def test_open_mpi_stops_on_a_signal_and_resumes(study, reference, output):
+def test_open_mpi_stops_on_a_signal_and_resumes(braked, output):
     open_mpi = launching.open_mpi()
-    with open_mpi.start(2, "run", study, "-o", output, "--checkpoint", 0.001) as job:
+    with open_mpi.start(2, "run", braked.study, "-o", output, "--checkpoint", 0.1) as job:
         assert wait_until(lambda: step_of(output) > 0, job)
         job.send_signal(signal.SIGUSR1)
         assert "SIGUSR1 stopped the run" in finish(job, 75).stderr
-    open_mpi.run(3, "run", study, "-o", output, "--resume")
-    assert_same_run(output, reference)
+    braked.release()
+    done = open_mpi.run(3, "run", braked.study, "-o", output, "--resume")
+    assert "rank 2 idles" in done.stderr
+    assert_same_run(output, braked.reference)
 
 
 @pytest.fixture
@@ -71,7 +73,7 @@ def two_hosts(own):
 
 
 def test_two_hosts_write_one_file(two_hosts, study, reference, output):
-    assert "2, with up to 1 ranks each" in two_hosts.run(2, "doctor", output.parent).stdout
+    assert "2, with up to 1 rank each" in two_hosts.run(2, "doctor", output.parent).stdout
     two_hosts.run(2, "run", study, "-o", output, "--steps", 600)
     two_hosts.run(3, "run", study, "-o", output, "--resume")
     assert_same_run(output, reference)

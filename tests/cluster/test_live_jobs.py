@@ -2,7 +2,7 @@
 
 import shlex
 import signal
-import time
+from pathlib import Path
 
 import pytest
 
@@ -37,29 +37,27 @@ def test_a_signal_stops_the_run_at_a_checkpoint(own, study, output, ranks, numbe
         *_, message, command = finish(job, 75).stderr.splitlines()
     assert step_of(output) > 0
     assert f"{number.name} stopped the run at step {step_of(output):,} " in message
-    launcher = ["mpiexec", "-n", "2"] if ranks else []
-    assert shlex.split(command) == [*launcher, "nsmpi", *words, "--resume"]
+    printed = shlex.split(command)
+    assert [Path(printed[0]).name, *printed[1:]] == [
+        *(["mpiexec", "-n", "2"] if ranks else []),
+        *["nsmpi", *words, "--resume"],
+    ]
 
 
-def test_readers_and_a_second_job_leave_the_writer_alone(own, nsmpi, study, reference, output):
+def test_readers_and_a_second_job_leave_the_writer_alone(own, nsmpi, braked, output):
     """emcee 389: a reader crashed the writer."""
-    with own.start(2, "run", study, "-o", output, "--checkpoint", 0.002) as job:
-        assert wait_until(lambda: step_of(output) > 0, job, poll=0.005)
-        ranks = ranks_of(job)
-        send(signal.SIGSTOP, ranks[-1:])  # The job cannot end while we look.
+    with own.start(2, "run", braked.study, "-o", output, "--checkpoint", 0.002) as job:
+        assert wait_until(lambda: step_of(output) > 0, job)
         status = nsmpi("status", output).out
         assert "partial" in status and "running (process" in status and "left on 2 ranks" in status
         for option in ("--resume", "--overwrite"):
-            assert "another job" in nsmpi("run", study, "-o", output, option, status=2).err
-        send(signal.SIGCONT, ranks[-1:])
-        seen = set()
-        while job.poll() is None:
-            assert_is_start_of(output, reference)
-            seen.add(step_of(output))
-            time.sleep(0.01)
+            assert "another job" in nsmpi("run", braked.study, "-o", output, option, status=2).err
+        assert wait_until(lambda: step_of(output) > 10, job)
+        assert_is_start_of(output, braked.reference)
+        braked.release()
+        wait_until(lambda: assert_is_start_of(output, braked.reference), job)
         finish(job, 0)
-    assert len(seen) > 1
-    launching.assert_same_run(output, reference)
+    launching.assert_same_run(output, braked.reference)
 
 
 def test_an_open_reader_keeps_its_view(nsmpi, study, finished):

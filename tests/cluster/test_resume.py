@@ -65,8 +65,9 @@ def test_a_death_between_any_two_writes_is_survived(nsmpi, study, output, tmp_pa
 def test_seeded_kills_over_both_writers(tmp_path):
     """nautilus 77 and UltraNest 21: a kill left the checkpoint unreadable."""
     trials = Trials(launching.parallel_h5py(), ["mpio", "mpi-io"], tmp_path, seed=3)
-    trials.round(most_kills=4)
-    assert trials.tally["kills"] >= 5
+    while trials.tally["kills"] < 5:  # A job may finish before its kill.
+        assert trials.tally["finished runs, all identical"] < 10
+        trials.round(most_kills=4)
 
 
 @pytest.mark.parametrize(
@@ -143,13 +144,15 @@ def test_resuming_on_another_cpu_type_keeps_the_draws_and_says_so(own, study, re
         assert np.ptp(run.read("measured", "R_1.4", slice(500, 600)), axis=1).all()
 
 
-def test_a_killed_run_is_partial_and_its_lock_blocks_nobody(own, nsmpi, study, reference, output):
-    with own.start(2, "run", study, "-o", output, "--checkpoint", 0.002) as job:
-        assert launching.wait_until(lambda: step_of(output) > 720, job, poll=0.005)
-        launching.send(signal.SIGKILL, launching.ranks_of(job))
+def test_a_killed_run_is_partial_and_its_lock_blocks_nobody(own, nsmpi, braked, output):
+    with own.start(2, "run", braked.study, "-o", output, "--checkpoint", 0.002) as job:
+        assert launching.wait_until(lambda: step_of(output) > 10, job)
+        launching.send(signal.SIGKILL, launching.ranks_of(job)[-1:])
         launching.finish(job, None)
     assert output.with_name("run.h5.lock").exists()
-    status = nsmpi("status", output).out
-    assert "partial" in status and "not running" in status
-    nsmpi("run", study, "-o", output, "--resume")
-    assert_same_run(output, reference)
+    launching.wait_until(lambda: "not running" in nsmpi("status", output).out)
+    with RunFile(output) as run:
+        assert run.partial and run.read("mine", "L").shape == (2, step_of(output) // 10)
+    braked.release()
+    nsmpi("run", braked.study, "-o", output, "--resume")
+    assert_same_run(output, braked.reference)

@@ -46,14 +46,15 @@ def on_slurm(script, folder, installation, launcher="mpiexec"):
     return printed
 
 
-def test_a_job_is_signalled_requeued_finished_and_reported(own, nsmpi, study, tmp_path):
-    script = """
-        jobs/submit.sh --ntasks=2 one_node study.toml run.h5 --steps 6000 --checkpoint 0.001
+def test_a_job_is_signalled_requeued_finished_and_reported(own, braked, tmp_path):
+    script = f"""
+        jobs/submit.sh --ntasks=2 one_node '{braked.study}' run.h5
         await is_sampling
         scancel --batch --signal=USR1 1
         await '[[ $(field 1 JobState) == PENDING ]]'
         echo "the report waits for: $(field 2 Reason)"
         sleep 2 # The node refuses a job that restarts in the second in which it ended.
+        rm "$BRAKE"
         scontrol update JobId=1 StartTime=now
         await queue_is_empty
         echo "sampling: $(field 1 JobState) after $(field 1 Restarts); report: $(field 2 JobState)"
@@ -62,8 +63,7 @@ def test_a_job_is_signalled_requeued_finished_and_reported(own, nsmpi, study, tm
     assert "SIGUSR1 stopped the run" in printed and "resuming from step" in printed
     assert "sampling: COMPLETED after 1; report: COMPLETED" in printed
     assert (tmp_path / "run-report/index.html").exists()
-    nsmpi("run", study, "-o", tmp_path / "whole.h5", "--steps", 6000)
-    assert_same_run(tmp_path / "run.h5", tmp_path / "whole.h5")
+    assert_same_run(tmp_path / "run.h5", braked.reference)
 
 
 OPEN_MPIEXEC = "mpiexec.openmpi --bind-to none --mca oob_tcp_if_include lo"
