@@ -112,6 +112,18 @@ cdef inline void solve_stars(
         count -= block.count
 
 
+cdef inline int drop_unbound(FamilyScratch* scratch, int count) noexcept nogil:
+    """Below the lightest neutron star the crust swells without bound; return how many remain."""
+    cdef int kept = 0, i
+    for i in range(count):
+        if 2.0 < scratch.stars[i].value[RADIUS] / (SOLAR_MASS_KM * mass_of(&scratch.stars[i])) < 60:
+            if kept < i:
+                scratch.stars[kept], scratch.centres[kept] = scratch.stars[i], scratch.centres[i]
+                scratch.on_break[kept] = scratch.on_break[i]
+            kept += 1
+    return kept
+
+
 cdef inline void fit_slopes(Knot* stars, int count, FamilyScratch* scratch) noexcept nogil:
     """Slopes of the polynomial through each star and its nearest neighbours."""
     cdef int order = min(count, <int>STENCIL) - 1, level, i, first, c
@@ -253,11 +265,8 @@ cdef inline double solve_family(
         solve_stars(barotrope, scratch, count, scratch.interior)
     else:
         solve_stars(barotrope, scratch, count, <float*>scratch.interior)
-    # Below the lightest neutron star the crust swells without bound.
-    for i in range(count):
-        if not 2.0 < stars[i].value[RADIUS] / (SOLAR_MASS_KM * mass_of(&stars[i])) < 60.0:
-            first = i + 1
-    for i in range(first + 1, count):
+    count = drop_unbound(scratch, count)
+    for i in range(1, count):
         if scratch.on_break[i] or i == count - 1:
             fit_slopes(&stars[first], i + 1 - first, scratch)
             step = &barotrope.points[scratch.centres[first]]

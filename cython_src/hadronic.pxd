@@ -15,7 +15,9 @@ from states cimport MAX_STATES, StateFunction, States, evaluate, first_zero
 from vector_math cimport rough_inverse_cbrt, vlog
 
 cdef extern from *:
-    const double LOG_DENSITY_STEP "0.17"
+    # First steps are even in ln(n + offset): the outer core is smooth, and needs few.
+    const double DENSITY_OFFSET "0.1"
+    const double LOG_DENSITY_STEP "0.145"
 
 cdef enum:
     SURVEY_POINTS = 16
@@ -224,7 +226,9 @@ cdef inline Status build_outer_core(
     """The crust, and a model's matter from n_t to n_stop, or to where its cs2 reaches zero."""
     cdef Node* nodes
     cdef int count
-    place_seeds(builder, builder.n_t, max(n_stop, builder.n_t), 0.0, LOG_DENSITY_STEP, grading)
+    place_seeds(
+        builder, builder.n_t, max(n_stop, builder.n_t), DENSITY_OFFSET, LOG_DENSITY_STEP, grading
+    )
     count = resolve_piece(builder, function, model, &nodes)
     if not attach_crust(
         builder, Matter(nodes.eps, nodes.pressure, nodes.cs2, 0.0, builder.n_t),

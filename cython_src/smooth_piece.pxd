@@ -10,7 +10,7 @@ from matter cimport Matter
 from states cimport MAX_STATES, StateFunction, States, evaluate, first_zero
 
 cdef extern from *:
-    const double CS2_TOLERANCE "0.012"  # of a cubic over a whole step, against its middle
+    const double CS2_TOLERANCE "0.011"  # of a cubic over a whole step, against its middle
     const double LOG_PRESSURE_STEP "0.5"
     const double NARROWEST_STEP "2e-4"  # in ln eps; cusps, as at the muon threshold, stop here
 
@@ -55,7 +55,7 @@ cdef inline bint is_resolved(const Node* step, double refinement, bint ends) noe
     cdef double stretch = LOG_PRESSURE_STEP / refinement
     if width < NARROWEST_STEP * step[2].eps:
         return True
-    if error * refinement * refinement * refinement > CS2_TOLERANCE * (0.05 + step[1].cs2):
+    if error * refinement * refinement * refinement > CS2_TOLERANCE * (0.1 + step[1].cs2):
         return False
     if step[2].pressure - step[0].pressure > (
         stretch * (1.0 + 0.5 * stretch) * (step[0].pressure + PRESSURE_OFFSET)
@@ -101,7 +101,6 @@ cdef inline int resolve_piece(
 ) noexcept nogil:
     """Refine the seeds into nodes, and count them. Sets `ended` if cs2 reaches zero on the way."""
     cdef int count = 2 * builder.seed_count - 1, side = 0, i, new, grown, _
-    cdef int room = min(<int>MAX_NODES, MAX_POINTS - 512 - builder.barotrope.count)
     cdef Node* nodes = builder.nodes[0]
     cdef Node* finer
     cdef bint ended = False
@@ -126,7 +125,7 @@ cdef inline int resolve_piece(
         for i in range(0, count - 1, 2):
             finer[grown] = nodes[i]
             if (
-                builder.settled[side][i] or count + new + 2 > room
+                builder.settled[side][i] or count + new + 2 > MAX_NODES
                 or is_resolved(&nodes[i], builder.settings.refinement, ended and i == count - 3)
             ):
                 finer[grown + 1] = nodes[i + 1]
@@ -170,7 +169,11 @@ cdef inline bint append_piece(
     """Continue the barotrope across the seeds; false if the EOS ends on the way."""
     cdef Node* nodes
     cdef int count = resolve_piece(builder, function, model, &nodes)
-    append_nodes(&builder.barotrope, nodes, count)
+    # Only pieces by the dozen, each as rough as can be, could fill a barotrope.
+    if builder.barotrope.count + count > MAX_POINTS - 4:
+        builder.ended = True
+    else:
+        append_nodes(&builder.barotrope, nodes, count)
     return not builder.ended
 
 
