@@ -57,7 +57,7 @@ def main() -> None:
         path = Path(args.source)
         if path.suffix == ".h5":
             with RunFile(path) as file:
-                seconds = file.clock.sampling_seconds
+                seconds = file.clock.sampling_seconds or float("nan")  # none in a reweighted run
                 run = Cost(seconds, seconds * file.clock.ranks, float("nan"))
         else:
             path = Path(folder, "run.h5")
