@@ -13,14 +13,13 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.batch import Batch
-from nsmpi.columns import read_columns
 from nsmpi.constraints.nicer import nicer_log_likelihood
 from nsmpi.csv_text import csv_rows
-from nsmpi.errors import InputError
 from nsmpi.evaluation import explain
 from nsmpi.models import MODELS, build_model
+from nsmpi.parameter_input import names_a_table, number, pair, read_parameters
 from nsmpi.quantities import STATUSES, describe
-from nsmpi.settings import located, require, require_known
+from nsmpi.settings import require
 from nsmpi.solver import ACCURACIES, Solver
 from nsmpi.text_table import aligned
 from nsmpi.writing import writing
@@ -69,13 +68,12 @@ class Request:
 
 def run(args: argparse.Namespace) -> int:
     request = _request(args)
-    first = Path(args.inputs[0])
-    from_table = len(args.inputs) == 1 and ("=" not in args.inputs[0] or first.exists())
+    from_table = names_a_table(args.inputs)
     if args.output and args.output.exists():
-        for file in (first, *request.files):
+        for file in (Path(args.inputs[0]), *request.files):
             same = file.is_file() and file.samefile(args.output)
             require(not same, f"{args.output} is an input; choose another output")
-    theta = _read_table(first, request) if from_table else _read_pairs(args.inputs, request)
+    theta = read_parameters(args.inputs, request.solver.model, request.fixed)
     if from_table or args.output:
         _write(_csv(theta, request), args.output)
     if not from_table:
@@ -101,11 +99,11 @@ def _request(args: argparse.Namespace) -> Request:
             [Path(args.study), *filter(None, files)],
         )
     else:
-        options = {key: _option_value(text) for key, text in map(_pair, args.option)}
+        options = {key: _option_value(text) for key, text in map(pair, args.option)}
         model = build_model(args.model or "crossover", options)
         request = Request(Solver(model), {"lnL_nicer": [nicer_log_likelihood]})
     solver = request.solver
-    masses = {*solver.masses, *(_number("--masses", word) for word in args.masses)}
+    masses = {*solver.masses, *(number("--masses", word) for word in args.masses)}
     solver = replace(
         solver,
         accuracy=args.accuracy or solver.accuracy,
@@ -115,61 +113,11 @@ def _request(args: argparse.Namespace) -> Request:
     return replace(request, solver=solver)
 
 
-def _pair(word: str) -> tuple[str, str]:
-    name, equals, value = word.partition("=")
-    require(equals, f"{word!r} is not NAME=VALUE; give one table, or a value for each parameter")
-    return name.strip(), value
-
-
 def _option_value(text: str) -> object:
     try:
         return json.loads(text)
     except ValueError:
         return text
-
-
-def _number(name: str, text: str) -> float:
-    try:
-        return float(text.replace("\u2212", "-"))
-    except ValueError:
-        raise InputError(f"{name}: {text!r} is not a number") from None
-
-
-def _require_all(request: Request, given: Iterable[str]) -> None:
-    model, known = request.solver.model, {*given, *request.fixed}
-    missing = [name for name in model.parameters if name not in known]
-    require(
-        not missing,
-        f"no value for {', '.join(missing)}; "
-        f"the {model.name} model takes {' '.join(model.parameters)}",
-    )
-
-
-def _read_pairs(words: Sequence[str], request: Request) -> Floats:
-    names = request.solver.model.parameters
-    spelling = {name.casefold(): name for name in names} | {name: name for name in names}
-    given: dict[str, float] = {}
-    for typed, text in map(_pair, words):
-        name = spelling.get(typed) or spelling.get(typed.casefold(), typed)
-        require_known("parameter", name, names)
-        require(name not in given, f"{name} is given twice")
-        given[name] = _number(name, text.removesuffix(","))
-    _require_all(request, given)
-    return request.solver.model.check([(request.fixed | given)[name] for name in names])
-
-
-def _read_table(path: Path, request: Request) -> Floats:
-    names = request.solver.model.parameters
-    table = read_columns(path)
-    require(table.names, f"{path} needs a header that names its columns: {' '.join(names)}")
-    present = [name for name in names if table.find(name) is not None]
-    with located(str(path)):
-        _require_all(request, present)
-    values = table.read(present)
-    given = request.fixed | dict(zip(present, values.T, strict=True))
-    theta = np.column_stack([np.broadcast_to(given[name], len(values)) for name in names])
-    with located(str(path)):
-        return request.solver.model.check(theta)
 
 
 def _describe(theta: Floats, request: Request) -> str:
