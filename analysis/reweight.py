@@ -188,6 +188,8 @@ def _from_first_fit(
 def _reweight_scenario(
     run: Run, source: str, target: Target, size: int, min_ess: float
 ) -> tuple[Reweighted, dict[str, Floats]]:
+    old_ln_z, old_error = run.file.evidence(source)
+    require(np.isfinite(old_ln_z), f"{source} is too short to have an evidence; extend the run")
     ln_weights, records = _weigh(run, source, target, size)
     stored = np.prod(run.shape(source))
     remedy = "sample the new study with `nsmpi run`"
@@ -208,8 +210,6 @@ def _reweight_scenario(
     )
 
     theta = records[picks.ravel(), : len(target.priors.names)]
-    old_ln_z, old_error = run.file.evidence(source)
-    require(np.isfinite(old_ln_z), f"{source} has no evidence yet; let the run go on")
     ln_z = float(old_ln_z + highest + np.log(weights.mean()))
     forbidden, missed = _probe(run, source, target, theta, highest, ln_z)
     require(

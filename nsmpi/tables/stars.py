@@ -82,6 +82,7 @@ def star(
     if isinstance(table, str | PathLike) and eps is None and pressure is None and n is None:
         rows = read_table(table, format, units, columns)
     elif table is None and eps is not None and pressure is not None:
+        require(not format and not columns, "format and columns describe a file; arrays take units")
         rows = read_arrays(eps, pressure, n, units)
     else:
         raise InputError("give either a table's path, or the arrays eps= and pressure=")
@@ -90,6 +91,7 @@ def star(
 
 def solve_tables(tables: Sequence[Rows], surface: str | None = None, **options: Any) -> list[Stars]:
     """The stars of each table, with no filter. `options` are those of a Solver."""
+    require(tables, "give at least one table")
     barotropes = [_barotrope(rows, surface) for rows in tables]
     solver = Solver(TableModel(barotropes), "fine", filters=Filters.none(), **options)
     batch = solver.solve(np.arange(len(tables), dtype=float)[:, None])

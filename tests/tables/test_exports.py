@@ -11,6 +11,7 @@ import nsmpi_analysis
 from nsmpi.errors import InputError
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.export import chains, export
+from support.launching import require
 from support.short_runs import sample
 
 
@@ -79,8 +80,8 @@ def test_the_latex_table_holds_the_quantiles(short_run, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_typesets_the_table_and_keeps_a_label_as_text(short_run, tmp_path):
+    require(shutil.which("pdflatex"), "pdflatex")
     export(short_run, "latex", tmp_path)
     page = r"\documentclass{article}\begin{document}\input{table}\end{document}"
     (tmp_path / "page.tex").write_text(page)
