@@ -1,9 +1,9 @@
 # A family's stable branches as a polyline, for likelihoods and plots.
 
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 
 from family cimport (
-    LOG_LAMBDA, LOG_PRESSURE, MASS, MAX_KNOTS, RADIUS, Family, Knot, arc, mass_of,
+    LOG_LAMBDA, LOG_PRESSURE, MASS, MAX_KNOTS, RADIUS, Family, Knot, arc, log_pressure, mass_of,
 )
 from interpolation cimport Cubic, invert_rising, value_at
 
@@ -27,26 +27,56 @@ cdef inline void trace_arc(
     const Knot* pair, double t, double spacing, int first, int count, Polyline line
 ) noexcept nogil:
     cdef Cubic mass = arc(pair, MASS), radius = arc(pair, RADIUS)
-    cdef Cubic log_lambda = arc(pair, LOG_LAMBDA), log_pressure = arc(pair, LOG_PRESSURE)
+    cdef Cubic log_lambda = arc(pair, LOG_LAMBDA), centre = arc(pair, LOG_PRESSURE)
     cdef int i
     for i in range(first, first + count):
         line.mass[i] = value_at(mass, t)
         line.radius[i] = value_at(radius, t)
         line.log_lambda[i] = value_at(log_lambda, t)
-        line.log_pressure[i] = log_pressure.c0 + t * log_pressure.c1
+        line.log_pressure[i] = centre.c0 + t * centre.c1
         line.branch[i] = pair.branch
         t += spacing
+
+
+cdef inline double arc_weight(const Knot* pair) noexcept nogil:
+    """An arc's claim on points: its length, and more where it bends, since chords cut bends."""
+    cdef double rise = mass_of(&pair[1]) - mass_of(pair)
+    cdef double change = MASS_PER_KM * (pair[1].value[RADIUS] - pair[0].value[RADIUS])
+    cdef double width = log_pressure(&pair[1]) - log_pressure(pair)
+    # Its length times the angle through which it turns.
+    cdef double bend = width * fabs(
+        change * (pair[1].slope[MASS] - pair[0].slope[MASS])
+        - rise * MASS_PER_KM * (pair[1].slope[RADIUS] - pair[0].slope[RADIUS])
+    ) / sqrt(rise * rise + change * change)
+    return sqrt(rise * rise + change * change + 0.8 * bend)
+
+
+cdef inline void mark_corners(const Family* family, int points, Polyline line) noexcept nogil:
+    """Move a point onto each star at which a branch passes a density jump or a kink."""
+    cdef const Knot* pair
+    cdef double place
+    cdef int i, k = 1
+    for i in range(family.count - 1):
+        pair = &family.knots[i]
+        place = log_pressure(pair)
+        if place == log_pressure(&pair[1]) and place > line.log_pressure[k - 1]:
+            while k < points - 1 and line.log_pressure[k] + line.log_pressure[k + 1] < 2.0 * place:
+                k += 1
+            if k < points - 1 and line.branch[k - 1] == pair.branch == line.branch[k + 1]:
+                line.mass[k], line.radius[k] = mass_of(pair), pair.value[RADIUS]
+                line.log_lambda[k], line.log_pressure[k] = pair.value[LOG_LAMBDA], place
+                k += 1
 
 
 cdef inline int trace_curve(
     const Family* family, double lowest_mass, int points, CurveScratch* scratch, Polyline line
 ) noexcept nogil:
-    """Spread points evenly along the branches. Return how many branches there are to draw.
+    """Spread points along the branches. Return how many branches there are to draw.
 
     Nothing is drawn if there are none, or if the points do not suffice for their ends.
     """
     cdef const Knot* pair
-    cdef double total = 0.0, rise, change, spacing, place, scale
+    cdef double total = 0.0, rise, spacing, place, scale
     cdef int drawn = 0, written = 0, spare, share, stop, count, last = 0, i, branch
     for branch in range(family.branches):
         scratch.branch_length[branch] = 0.0
@@ -58,8 +88,7 @@ cdef inline int trace_curve(
             continue
         if mass_of(pair) < lowest_mass:
             scratch.start[i] = min(invert_rising(arc(pair, MASS), lowest_mass), 1.0 - 1e-12)
-        change = MASS_PER_KM * (pair[1].value[RADIUS] - pair[0].value[RADIUS])
-        scratch.length[i] = (1.0 - scratch.start[i]) * sqrt(rise * rise + change * change)
+        scratch.length[i] = (1.0 - scratch.start[i]) * arc_weight(pair)
         drawn += scratch.branch_length[pair.branch] == 0.0
         scratch.branch_length[pair.branch] += scratch.length[i]
         total += scratch.length[i]
@@ -90,4 +119,5 @@ cdef inline int trace_curve(
             i += 1
         trace_arc(&family.knots[last], 1.0, 0.0, written, stop + 1 - written, line)
         written = stop + 1
+    mark_corners(family, points, line)
     return drawn
