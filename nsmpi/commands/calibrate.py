@@ -62,7 +62,7 @@ def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
     journal.prepare(study, options, args.resume, args.overwrite)
     numbers = range(args.simulations)
     tasks = {f"{name} {number}": (name, number) for name in scenarios for number in numbers}
-    results = journal.complete(pool, calibration.simulate, tasks, stop, args.command_line)
+    results = journal.complete(pool, calibration.simulate, tasks, stop, args)
 
     from nsmpi.mocks.verdict import Verdict
 

@@ -139,15 +139,18 @@ def _simulate(
     pool: "TaskPool",
     stop: StopRequest,
 ) -> None:
-    from nsmpi.mocks.forecast import stars_name
+    from nsmpi.mocks.forecast import stars_name, unconverged_parameters
     from nsmpi.mocks.gains import Gains
     from nsmpi.mocks.journal import Journal
 
     numbers, campaigns = range(simulations), forecast.campaigns
     tasks = {f"{stars_name(c)} {number}": (number, c) for number in numbers for c in campaigns}
-    results = Journal(args.output).complete(pool, forecast.simulate, tasks, stop, args.command_line)
+    results = Journal(args.output).complete(pool, forecast.simulate, tasks, stop, args)
     by_campaign = {c: [results[f"{stars_name(c)} {n}"] for n in numbers] for c in campaigns}
     gains = Gains(study.priors.free, forecast.precisions, by_campaign)
     gains.write_table(args.output / "forecast.csv")
     gains.draw(args.output / "forecast")
-    print(f"\n{gains.describe()}\nforecast.csv and forecast.png are in {args.output}")
+    print(f"\n{gains.describe()}")
+    if names := unconverged_parameters(forecast.baseline):
+        print(f"warning: the baseline has not converged in {', '.join(names)}; raise --steps")
+    print(f"forecast.csv and forecast.png are in {args.output}")

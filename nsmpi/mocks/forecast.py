@@ -19,6 +19,7 @@ from nsmpi.solver import Solver
 from nsmpi.target import Target
 
 MOST_BASELINE_DRAWS = 400_000
+JUDGED_DRAWS = 40_000
 # Draws whose likelihood is this far below the best one's are left out of the sums.
 NEGLIGIBLE_LOG_LIKELIHOOD = -12.0
 
@@ -53,20 +54,21 @@ def solve_radii(solver: Solver, theta: Floats, masses: Stars) -> Floats:
     return np.concatenate([solver.solve(part).at_mass("R", np.array(masses)) for part in batches])
 
 
+def _thinned(run: RunFile, name: str, most: int) -> Floats:
+    (scenario,) = run.scenarios
+    every = -(-run.chains(scenario) * run.complete(scenario) // most)
+    return run.read(scenario, name, slice(None, None, every))
+
+
 class Baseline:
     """The distinct draws of a run's one scenario, with their radii at `masses`."""
 
     def __init__(self, path: Path, masses: Stars) -> None:
         with RunFile(path) as run:
             self.study, (self.scenario,) = run.study, run.scenarios
-            priors, size = (
-                self.study.priors,
-                run.chains(self.scenario) * run.complete(self.scenario),
-            )
-            thinned = slice(None, None, -(-size // MOST_BASELINE_DRAWS))
-            theta = np.column_stack(
-                [run.read(self.scenario, name, thinned).ravel() for name in priors.names]
-            )
+            priors = self.study.priors
+            chains = [_thinned(run, name, MOST_BASELINE_DRAWS) for name in priors.names]
+        theta = np.column_stack([values.ravel() for values in chains])
         moved = np.flatnonzero(np.append(True, np.diff(theta, axis=0).any(axis=1)))
         self.theta, self.repeats = theta[moved], np.diff(moved, append=len(theta)).astype(float)
         self.radii = dict(
@@ -97,6 +99,14 @@ class Baseline:
         target = Target(study.solver, study.priors, constraints)
         draws, converged = infer(target, study.sampler, measurement.name, study.priors.free)
         return self.marginals.gain(self.marginals.cells(draws), np.ones(len(draws))), converged
+
+
+def unconverged_parameters(baseline: Path) -> list[str]:
+    from nsmpi.convergence import R_HAT_LIMIT, r_hat
+
+    with RunFile(baseline) as run:
+        chains = ((name, _thinned(run, name, JUDGED_DRAWS)) for name in run.study.priors.free)
+        return [name for name, draws in chains if not r_hat(draws) < R_HAT_LIMIT]
 
 
 @lru_cache(maxsize=1)

@@ -2,17 +2,17 @@
 
 import json
 import os
-import shlex
-import signal
 import time
+from argparse import Namespace
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from nsmpi import mpi
 from nsmpi.errors import InputError
-from nsmpi.failures import Stopped
 from nsmpi.farm import TaskPool
+from nsmpi.run.job import stopped
 from nsmpi.run.progress import LINE_SECONDS, duration, say
 from nsmpi.runfile.lock import RunLock
 from nsmpi.sampler import STATE_VERSION
@@ -65,7 +65,7 @@ class Journal:
         function: Callable[[Task], Any],
         tasks: Mapping[str, Task],
         stop: StopRequest,
-        command_line: list[str],
+        args: Namespace,
     ) -> dict[str, Any]:
         """Every task's result, from the journal or else from the pool. Stopped after a signal."""
         with RunLock(self.path) as lock, self.path.open("ab") as file:
@@ -77,24 +77,22 @@ class Journal:
             done = 0
 
             def receive(index: int, result: Any) -> None:
-                nonlocal done, reported
+                nonlocal done, began, reported
                 lock.verify()
                 file.write(json.dumps([missing[index], result]).encode() + b"\n")
                 file.flush()
                 results[missing[index]], done = result, done + 1
                 left, now = len(missing) - done, time.monotonic()
                 if stop.signal and left:
-                    words = [
-                        word for word in command_line if word not in ("--overwrite", "--resume")
-                    ]
-                    raise Stopped(
-                        f"{signal.Signals(stop.signal).name} stopped the work with {left:,} tasks "
-                        f"left. To resume it:\n  {shlex.join([*words, '--resume'])}"
+                    raise stopped(
+                        stop.signal, f"{left:,} tasks from its end", args, mpi.world().size
                     )
-                if now - reported > max(LINE_SECONDS[0], (now - began) / 10):
+                if done == 1:  # It includes a worker's start-up, which says nothing of the rest.
+                    began = reported = now
+                elif now - reported > max(LINE_SECONDS[0], (now - began) / 10):
                     os.fsync(file.fileno())
                     reported = now
-                    say(f"{left:,} tasks and {duration((now - began) * left / done)} left")
+                    say(f"{left:,} tasks and {duration((now - began) * left / (done - 1))} left")
 
             pool.stream(function, [tasks[name] for name in missing], receive)
         return {name: results[name] for name in tasks}

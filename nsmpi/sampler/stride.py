@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nsmpi.arrays import Bools, Floats
+from nsmpi.arrays import Bools, Floats, Ints
 from nsmpi.sampler.proposal import Proposal
 from nsmpi.sampler.streams import STRIDE, Purpose, Streams
 
@@ -40,7 +40,8 @@ class Stride:
         # The stride's n-th independent step takes its n-th candidate that passes the screen.
         skipped, needed = (int(np.count_nonzero(~whole.local[:stop])) for stop in (begin, end))
         generator = streams.generator(Purpose.CANDIDATES, index)
-        batches, found = [], 0
+        batches: list[tuple[Floats, Floats, Floats, Ints]] = []
+        found = 0
         while found < max(needed, 1):
             points = mixture.draw(generator, CANDIDATES_AT_A_TIME)
             ratios, chances = proposal.assess(points)

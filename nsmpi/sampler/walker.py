@@ -119,7 +119,8 @@ class Walker:
             self.log_likelihood,
             self.log_likelihood + ratios,
         )
-        slots = independent = np.flatnonzero(~stride.numbers.local) + 1
+        independent = np.flatnonzero(~stride.numbers.local) + 1
+        slots: Ints = independent
         points, ratios, chances = stride.points, stride.log_prior_ratios, stride.log_chances
         moves.points[slots] = points
         while True:
