@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
 
     with task_pool(args.processes) as pool, Run(args.file, args.focus) as results:
         folder = args.output or args.file.with_name(f"{args.file.stem}-report")
+        print(f"Analysing {args.file} ...", flush=True)
         page = write_report(results, folder, pool)
         print(results_text(results))
         print(f"Report: {page}")

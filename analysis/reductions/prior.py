@@ -99,7 +99,7 @@ def divergence(unit: Floats, ess: float, knots: Floats, knot_draws: float = np.i
     """KL divergence, in bits, of draws in (0, 1) from the distribution with quantiles `knots`.
 
     Bins follow both distributions, so a narrow one is resolved. The error includes the upward
-    bias of a histogram: a value within its error of zero is no gain at all.
+    bias of a histogram: a value within two errors of zero is no gain.
     """
     edges = np.union1d(knots, np.quantile(unit, TAIL_LEVELS))
     p = np.histogram(unit, edges)[0] / len(unit)

@@ -14,7 +14,7 @@ SOLVER_DRAWS = 1024
 
 @dataclass(frozen=True)
 class Shifts:
-    """For each quantity, the change on solving the same draws again with other settings.
+    """For each quantity and parameter, the change on solving the same draws again with other settings.
 
     "median", "q99" and "max" are of its size in a draw. "mean_in_sd" is the shift of the posterior
     mean, in posterior sd, with the draws weighted by their change in likelihood.
@@ -37,7 +37,7 @@ def solver_error(run: Run, scenario: str, size: int = SOLVER_DRAWS) -> dict[str,
 
     theta = run.subsample(scenario, size)
     target = run.study.target(scenario)
-    names = [*judged_columns(solver.quantities), "lnL"]
+    names = [*judged_columns(solver.quantities), "lnL", *run.free_parameters]
     ln_l, before = target.evaluate(theta)
     results = {}
     for label, change in changes.items():

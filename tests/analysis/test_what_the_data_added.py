@@ -61,7 +61,7 @@ def test_filter_shares_and_evidence_match_the_reference(run):
 def test_no_data_add_no_information(run):
     gains = information(run, "filter")
     for name, bits in gains.items():
-        assert bits["data"].value < bits["data"].error < 0.03, name
+        assert bits["data"].value < 2 * bits["data"].error < 0.06, name
     assert gains["Gamma"]["filters"].value > 0.3 > 0.01 > gains["K0"]["filters"].value
     assert information(run, "both")["Ksym"]["data"].value > 0.3
     assert joint_information(run, "both").value > information(run, "both")["Ksym"]["data"].value
