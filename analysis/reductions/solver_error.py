@@ -14,7 +14,7 @@ SOLVER_DRAWS = 1024
 
 @dataclass(frozen=True)
 class Shifts:
-    """For each quantity and parameter, the change on solving the same draws again with other settings.
+    """By quantity or parameter, the change on solving the same draws with other settings.
 
     "median", "q99" and "max" are of its size in a draw. "mean_in_sd" is the shift of the posterior
     mean, in posterior sd, with the draws weighted by their change in likelihood.
