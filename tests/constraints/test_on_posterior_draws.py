@@ -70,6 +70,15 @@ def test_the_papers_pulsars(batches):
     np.testing.assert_allclose(nicer_log_likelihood(batches[0]), total, atol=1e-12)
 
 
+def test_a_maximum_on_the_corner_of_a_hybrid_branch_is_found():
+    batch, fine = posterior_batches("maxwell", 600)  # about 1% have their corner at J1231's mass
+    pulsar = load_study("paper").constraints["J1231"]
+    density = plain.bivariate_normal(pulsar.mass, pulsar.radius, pulsar.correlation).logpdf
+    curves = fine.curves(points=3000)
+    expected = density(np.stack([curves.mass, curves.radius], axis=-1)).max(axis=1)
+    np.testing.assert_allclose(pulsar.log_likelihood(batch), expected, atol=0.02)
+
+
 def test_a_pulsar_mass_and_a_tidal_interval(batches):
     constraints = load_study("multimessenger").constraints
     mass, tides = stats.norm(1.908, 0.016), plain.skewed_normal(300, 110, 800, 0.9)
