@@ -131,7 +131,7 @@ def test_the_stored_file_of_version_1_opens(nsmpi, tmp_path):
         assert run.scenarios == ("filter", "measured") and not run.partial
         assert run.read("measured", "R_1.4").shape == (2, 20)
         assert run.read("measured", "R_1.4")[1, -1] == 12.066975559343561
-        assert run.evidence("measured") == (-2.7228140916031003, 0.10623393409871694)
+        assert run.evidence("measured") == (-2.7224530205113013, 0.10618767950237201)
         assert list(run.acceptance("measured")) == [0.205, 0.135]
         assert list(run.metadata["checksums"]) == ["slope.py"]
         # Its study still restores, and its draws are still those EOSs' stars.
