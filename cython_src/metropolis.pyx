@@ -9,6 +9,10 @@ import numpy as np
 from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, lgamma, log, sqrt
 
 cdef enum:
+    # The most components. Loops of a fixed length stay in registers.
+    ROOM = 8
+
+cdef enum:
     # Columns of a local move's uniform numbers.
     COMPONENT
     SIZE
@@ -65,22 +69,22 @@ cdef class Mixture:
     # The last index is the component, so that the loops over it vectorise.
     cdef double[:, :, ::1] whitening
     cdef double[:, ::1] whitened_means
-    cdef double[::1] heights, distances, claims, scratch
+    cdef double[::1] heights, distances, claims
 
     def __init__(self, weights, means, const double[:, :, ::1] covariances, int tails):
         cdef Py_ssize_t k
         self.weights, self.means, self.tails = weights, means, tails
         self.size, self.dimension = means.shape
-        if (tails + self.dimension) % 2:
-            raise ValueError("tails + dimension must be even")
+        if (tails + self.dimension) % 2 or self.size > ROOM:
+            raise ValueError(f"tails + dimension must be even, and components at most {ROOM}")
         self.exponent = (tails + self.dimension) // 2
         self.log_norm = (
             lgamma(self.exponent) - lgamma(0.5 * tails) - 0.5 * self.dimension * log(tails * M_PI)
         )
         self.factors = np.zeros((self.size, self.dimension, self.dimension))
-        self.whitening = np.zeros((self.dimension, self.dimension, self.size))
-        self.whitened_means = np.zeros((self.dimension, self.size))
-        self.heights, self.distances, self.claims, self.scratch = np.zeros((4, self.size))
+        self.whitening = np.zeros((self.dimension, self.dimension, ROOM))
+        self.whitened_means = np.zeros((self.dimension, ROOM))
+        self.heights, self.distances, self.claims = np.zeros((3, self.size))
         for k in range(self.size):
             self.factorise(k, covariances[k])
 
@@ -111,24 +115,26 @@ cdef class Mixture:
     cdef double log_density(self, const double *z) noexcept nogil:
         """ln q(z). Leaves each component's squared distance from z, and its share of q(z)."""
         cdef Py_ssize_t i, j, k, size = self.size
-        cdef double *distances = &self.distances[0]
         cdef double *claims = &self.claims[0]
-        cdef double *whitened = &self.scratch[0]
+        cdef double distances[ROOM]
+        cdef double whitened[ROOM]
         cdef const double *row
-        cdef double coordinate, largest = 0.0, total = 0.0
-        for k in range(size):
+        cdef double largest = 0.0, total = 0.0
+        for k in range(ROOM):
             distances[k] = 0.0
         for i in range(self.dimension):
-            for k in range(size):
-                whitened[k] = -self.whitened_means[i, k]
+            row = &self.whitened_means[i, 0]
+            for k in range(ROOM):
+                whitened[k] = -row[k]
+            row = &self.whitening[i, 0, 0]
             for j in range(i + 1):
-                row = &self.whitening[i, j, 0]
-                coordinate = z[j]
-                for k in range(size):
-                    whitened[k] += row[k] * coordinate
-            for k in range(size):
+                for k in range(ROOM):
+                    whitened[k] += row[k] * z[j]
+                row += ROOM
+            for k in range(ROOM):
                 distances[k] += whitened[k] * whitened[k]
         for k in range(size):
+            self.distances[k] = distances[k]
             claims[k] = self.heights[k] * self.tails / (self.tails + distances[k])
             largest = max(largest, claims[k])
         for k in range(size):

@@ -33,23 +33,27 @@ def layer_shapes(int dimension):
 
 
 cdef inline void combine(
-    float *out, int width, const float *rows, const float *factors, int count, int stride
+    float *out, Py_ssize_t width, const float *rows, const float *factors, Py_ssize_t count,
+    Py_ssize_t stride,
 ) noexcept nogil:
     """The sum of `count` rows, each times a factor. A local sum stays in registers."""
-    cdef int j, k
+    cdef Py_ssize_t j, k
+    cdef float factor
     cdef float total[HIDDEN]
     for j in range(width):
         total[j] = 0
     for k in range(count):
+        factor = factors[k * stride]
         for j in range(width):
-            total[j] += factors[k * stride] * rows[k * width + j]
+            total[j] += factor * rows[j]
+        rows += width
     for j in range(width):
         out[j] = total[j]
 
 
 cdef inline void activate(float *values) noexcept nogil:
     """A smooth ramp, (x + sqrt(x^2 + 1)) / 2, lowered to pass through zero; then the bias's 1."""
-    cdef int j
+    cdef Py_ssize_t j
     cdef float half = 0.5, one = 1.0
     for j in range(HIDDEN):
         values[j] = half * (values[j] + sqrtf(values[j] * values[j] + one) - one)
@@ -57,7 +61,7 @@ cdef inline void activate(float *values) noexcept nogil:
 
 
 cdef inline void through_activation(float *gradient, const float *activated) noexcept nogil:
-    cdef int j
+    cdef Py_ssize_t j
     cdef float square, half = 0.5
     for j in range(HIDDEN):
         square = (activated[j] + half) * (activated[j] + half)
@@ -65,10 +69,11 @@ cdef inline void through_activation(float *gradient, const float *activated) noe
 
 
 cdef inline float forward(
-    const float *weights, int inputs, const float *x, float *first, float *second, float *out
+    const float *weights, Py_ssize_t inputs, const float *x, float *first, float *second,
+    float *out,
 ) noexcept nogil:
     """Fills each layer's values, and returns the squared misfit."""
-    cdef int j
+    cdef Py_ssize_t j
     cdef float squares = 0
     combine(first, HIDDEN, weights, x, inputs, 1)
     activate(first)
@@ -97,7 +102,7 @@ def predict(const float[::1] weights, const float[:, ::1] inputs):
 
 cdef inline void loss_gradient(float *out, float squares, float true_squares) noexcept nogil:
     """Replaces the outputs: cross-entropy for the logit, and Huber's loss for the misfit."""
-    cdef int j
+    cdef Py_ssize_t j
     cdef bint valid = true_squares >= 0
     cdef float misfit = sqrtf(squares + ROUNDING), true_misfit, tolerance, factor = 0
     if valid:
@@ -110,8 +115,8 @@ cdef inline void loss_gradient(float *out, float squares, float true_squares) no
         out[j] *= factor
 
 
-cdef inline void transpose(float *out, const float *layer, int width) noexcept nogil:
-    cdef int i, j
+cdef inline void transpose(float *out, const float *layer, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i, j
     for i in range(HIDDEN):
         for j in range(width):
             out[j * HIDDEN + i] = layer[i * width + j]
@@ -122,8 +127,8 @@ def train(
     const Py_ssize_t[::1] order,
 ):
     """Improve `weights` on the rows listed in `order`. A negative misfit marks an invalid point."""
-    cdef int b, i, size = inputs.shape[1], count = weights.shape[0]
-    cdef int middle = size * HIDDEN, last = middle + (HIDDEN + 1) * HIDDEN
+    cdef Py_ssize_t b, i, size = inputs.shape[1], count = weights.shape[0]
+    cdef Py_ssize_t middle = size * HIDDEN, last = middle + (HIDDEN + 1) * HIDDEN
     cdef Py_ssize_t row, step, steps = order.shape[0] // MINIBATCH
     cdef float rate, squares
     cdef float[::1] gradient, mean, mean_square
@@ -169,9 +174,10 @@ def train(
 
 
 cdef inline void descend(
-    float *weights, const float *gradient, float *mean, float *mean_square, int count, float rate
+    float *weights, const float *gradient, float *mean, float *mean_square, Py_ssize_t count,
+    float rate,
 ) noexcept nogil:
-    cdef int i
+    cdef Py_ssize_t i
     cdef float fresh = 1 - MOMENTUM, fresh_squares = 1 - SQUARES_MOMENTUM, tiny = TINY
     for i in range(count):
         mean[i] += fresh * (gradient[i] + tiny - mean[i])
