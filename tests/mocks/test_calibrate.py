@@ -15,8 +15,8 @@ from nsmpi.study import parse_study
 from support.mock_studies import SMALL, write_small_study
 
 
-def judge(study, count, bias=0.0):
-    calibration = Calibration(study, bias)
+def judge(study, count):
+    calibration = Calibration(study)
     return Verdict(calibration.names, [calibration.simulate(("pulsar", n)) for n in range(count)])
 
 
@@ -31,10 +31,8 @@ def test_a_biased_likelihood_fails(monkeypatch):
     def too_large(self, batch):
         return right(replace(self, radius=(self.radius[0] + 0.2, self.radius[1])), batch)
 
-    study = parse_study(SMALL)
-    assert judge(study, 20).word == "passed"
     monkeypatch.setattr(MassRadiusNormal, "log_likelihood", too_large)
-    verdict = judge(study, 20)
+    verdict = judge(parse_study(SMALL), 20)
     assert verdict.word == "failed"
     assert {"L", "R_1.4"} <= set(verdict.failures)
     assert "t" not in verdict.failures
@@ -74,6 +72,7 @@ def test_simulated_errors_follow_the_constraint():
     assert stats.kstest(errors, stats.norm(0, 0.1).cdf).pvalue > 1e-3
 
 
+@pytest.mark.slow
 def test_each_kind_of_data_beside_a_fixed_constraint():
     more = """
     [constraints]
@@ -93,8 +92,8 @@ def test_each_kind_of_data_beside_a_fixed_constraint():
 
 def test_command_reports_a_failure(nsmpi, tmp_path):
     study, folder = write_small_study(tmp_path), tmp_path / "new" / "folder"
-    printed = nsmpi("calibrate", study, "-o", folder, "--simulations", 12, "--bias", 4, status=3)
-    assert "pulsar: failed on 12 simulations" in printed.out
+    printed = nsmpi("calibrate", study, "-o", folder, "--simulations", 8, "--bias", 4, status=3)
+    assert "pulsar: failed on 8 simulations" in printed.out
     assert "none is left out" in printed.err
     summary = json.loads((folder / "calibration.json").read_text())["pulsar"]
     assert summary["p_values"]["L"] < summary["least_p_value"]

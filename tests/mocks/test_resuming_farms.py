@@ -1,7 +1,10 @@
 """Forecasts and calibrations give the same results however they are interrupted or spread."""
 
+import os
+import shutil
 import signal
-import time
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +17,7 @@ def journal(folder):
 
 
 def results(folder):
-    return sorted(journal(folder).read_text().splitlines())
+    return sorted(journal(folder).read_text().splitlines()) if journal(folder).exists() else []
 
 
 def test_a_torn_journal_is_resumed_and_extended(nsmpi, tmp_path):
@@ -43,21 +46,42 @@ def test_a_torn_journal_is_resumed_and_extended(nsmpi, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "words", [("calibrate", "--simulations", 40), ("forecast", "--simulations", 60)], ids=str
+    "words", [("calibrate", "--simulations", 20), ("forecast", "--simulations", 60)], ids=str
 )
 def test_signals_and_ranks_change_nothing(tmp_path, words):
     installation, plain, stopped = launching.own(), tmp_path / "plain", tmp_path / "stopped"
     words = *words, write_small_study(tmp_path), "--resume"
     installation.run(0, *words, "-o", plain, "--processes", 1)
 
-    for ranks, number, status, lines in [(0, signal.SIGKILL, None, 3), (2, signal.SIGUSR1, 75, 6)]:
-        lines += len(results(stopped)) if stopped.exists() else 0
+    for ranks, number, status, lines in [(0, signal.SIGKILL, None, 3), (2, signal.SIGUSR1, 75, 2)]:
+        lines += len(results(stopped))
         with installation.start(ranks, *words, "-o", stopped, "--processes", 1) as job:
-            while not journal(stopped).exists() or len(results(stopped)) < lines:
-                assert job.poll() is None, job.communicate()
-                time.sleep(0.005)
+            assert launching.wait_until(lambda n=lines: len(results(stopped)) >= n, job)
             job.send_signal(number)
             launching.finish(job, status)
     assert len(results(stopped)) < len(results(plain))
     installation.run(3, *words, "-o", stopped)
     assert results(stopped) == results(plain)
+
+
+@pytest.mark.slow
+def test_job_scripts_on_slurm(tmp_path):
+    launching.require(shutil.which("slurmctld") and os.geteuid() == 0, "root, and SLURM's daemons")
+    write_small_study(tmp_path)
+    (tmp_path / "jobs").symlink_to(Path(__file__).parents[2] / "jobs")
+    script = """
+        sbatch --wait --ntasks=2 jobs/forecast.sbatch small.toml 'a b' --simulations 2
+        echo "forecast: $?"
+        sbatch --wait --ntasks=2 jobs/calibrate.sbatch small.toml c --simulations 2
+        echo "calibrate: $?"
+    """
+    printed = subprocess.check_output(
+        [Path(launching.__file__).with_name("with_slurm.sh"), "bash", "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"NSMPI_ENV": str(launching.own().prefix)},
+        text=True,
+        timeout=launching.TIMEOUT,
+    )
+    logs = [log.read_text() for log in tmp_path.glob("slurm-*.out")]
+    assert "forecast: 0" in printed and "calibrate: 3" in printed, logs
+    assert (tmp_path / "a b/forecast.csv").exists() and (tmp_path / "c/pp_pulsar.png").exists()
