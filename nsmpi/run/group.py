@@ -1,6 +1,6 @@
-"""The walkers of one rank, with the draws that they have made since the last checkpoint."""
+"""The walkers of one rank, with the draws that they have not yet written."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from nsmpi.arrays import Floats
 from nsmpi.runfile.writer import RunWriter
 from nsmpi.sampler import Walker, advance
 from nsmpi.study import Study
+
+BUFFER_BYTES = 4 << 20  # of unwritten draws on a rank
 
 
 def deal(walkers: Mapping[str, int], rank: int, ranks: int) -> dict[str, range]:
@@ -30,7 +32,7 @@ class Team:
         self.scenario, self.chains, self.settings = scenario, chains, study.sampler
         self.target = study.target(scenario)
         self.walkers: list[Walker] = []
-        self.unsaved: list[Floats] = []  # blocks of (walker, draw, column)
+        self.unwritten: list[Floats] = []  # blocks of (walker, draw, column)
 
     def start(self) -> None:
         seed, burn_in = self.settings.seed, self.settings.burn_in
@@ -49,15 +51,21 @@ class Team:
     def advance(self, until_step: int) -> None:
         draws = advance(self.target, self.walkers, until_step, self.settings.thin)
         if draws.size:
-            self.unsaved.append(draws)
+            self.unwritten.append(draws)
 
-    def save(self, writer: RunWriter, first_draw: int) -> None:
-        for row, (chain, walker) in enumerate(zip(self.chains, self.walkers, strict=True)):
-            if self.unsaved:
-                draws = np.concatenate([block[row] for block in self.unsaved])
-                writer.write_draws(self.scenario, chain, first_draw, draws)
+    def write_draws(self, writer: RunWriter) -> None:
+        """Safe at any time, since draws count only from the next commit."""
+        if self.unwritten:
+            end = (self.walkers[0].step - self.settings.burn_in) // self.settings.thin
+            for row, chain in enumerate(self.chains):
+                draws = np.concatenate([block[row] for block in self.unwritten])
+                writer.write_draws(self.scenario, chain, end - len(draws), draws)
+            self.unwritten = []
+
+    def save(self, writer: RunWriter) -> None:
+        self.write_draws(writer)
+        for chain, walker in zip(self.chains, self.walkers, strict=True):
             writer.write_state(self.scenario, chain, walker.pack())
-        self.unsaved = []
 
     def tallies(self) -> dict[int, Floats]:
         return {chain: w.tallies for chain, w in zip(self.chains, self.walkers, strict=True)}
@@ -69,5 +77,7 @@ def form_teams(study: Study, rank: int, ranks: int) -> list[Team]:
     return [Team(study, scenario, chains) for scenario, chains in hand.items() if chains]
 
 
-def unsaved_bytes(teams: Iterable[Team]) -> int:
-    return sum(block.nbytes for team in teams for block in team.unsaved)
+def bound_memory(teams: list[Team], writer: RunWriter) -> None:
+    if sum(block.nbytes for team in teams for block in team.unwritten) >= BUFFER_BYTES:
+        for team in teams:
+            team.write_draws(writer)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from nsmpi.mpi import World
-from nsmpi.run.group import Team, unsaved_bytes
+from nsmpi.run.group import Team, bound_memory
 from nsmpi.run.output import Start
 from nsmpi.run.pace import Pace
 from nsmpi.run.progress import Display
@@ -33,7 +33,6 @@ class SamplingLoop:
         self.study, self.clock, self.verify_lock = start.study, start.clock, verify_lock
         self.rule = StoppingRule(start.study.sampler)
         self.steps = {name: progress.step for name, progress in start.progress.items()}
-        self.saved_draws = {name: progress.draws for name, progress in start.progress.items()}
         self.reached = {name for name, p in start.progress.items() if p.reached_target}
         self._began = time.monotonic(), self.step, self.clock.sampling_seconds
 
@@ -61,7 +60,7 @@ class SamplingLoop:
             end = min(self.pace.block_end(step), check)
             began = time.monotonic()
             self._advance(end)
-            due = self.pace.checkpoint_is_due(unsaved_bytes(self.teams))
+            due = self.pace.checkpoint_is_due()
             seconds, any_due, signal = self.world.meet(time.monotonic() - began, due, stop.signal)
             self.pace.note_block(end - step, seconds)
             if any_due or signal or end == check:
@@ -75,6 +74,7 @@ class SamplingLoop:
         for team in self.teams:
             if team.scenario in behind:
                 team.advance(end)
+                bound_memory(self.teams, self.writer)
         self.steps.update(dict.fromkeys(behind, end))
 
     def _draws(self, scenario: str) -> int:
@@ -86,18 +86,18 @@ class SamplingLoop:
         self.verify_lock()
         everyone = self.world.gather({team.scenario: team.tallies() for team in self.teams})
         for team in self.teams:
-            team.save(self.writer, self.saved_draws[team.scenario])
-        self.saved_draws = {name: self._draws(name) for name in self.steps}
+            team.save(self.writer)
+        draws = {name: self._draws(name) for name in self.steps}
         if self.world.is_root:
             for name, step in self.steps.items():
                 found = {k: v for rank in everyone for k, v in rank.get(name, {}).items()}
                 sums = np.array([found[chain] for chain in range(len(found))])
                 progress = Progress(
-                    step, self.saved_draws[name], name in self.reached, *tallies.evidence(sums)
+                    step, draws[name], name in self.reached, *tallies.evidence(sums)
                 )
                 self.writer.write_progress(name, progress, tallies.acceptance(sums))
         self._wind_clock()
-        self.writer.commit(self.clock, list(self.saved_draws.values()))
+        self.writer.commit(self.clock, list(draws.values()))
         self.pace.note_checkpoint(time.monotonic() - began)
 
     def _wind_clock(self) -> None:

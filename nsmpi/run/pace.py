@@ -9,7 +9,6 @@ WALKER_SECONDS = 0.005  # least for each walker of a rank, since taking one up c
 FIRST_BLOCK = 4  # steps; a user's likelihood may be a thousand times slower than ours
 CHECKPOINT_SECONDS = (2.0, 30.0)  # least and most
 CHECKPOINT_SHARE = 0.01  # of the wall time, where the limits above allow
-BUFFER_BYTES = 32 << 20  # of unsaved draws on a rank
 
 
 class Pace:
@@ -38,5 +37,5 @@ class Pace:
         interval = self._fixed_interval or min(max(seconds / CHECKPOINT_SHARE, least), most)
         self._due = time.monotonic() + interval
 
-    def checkpoint_is_due(self, unsaved_bytes: int) -> bool:
-        return time.monotonic() >= self._due or unsaved_bytes >= BUFFER_BYTES
+    def checkpoint_is_due(self) -> bool:
+        return time.monotonic() >= self._due

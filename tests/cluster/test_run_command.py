@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nsmpi.run import pace
+from nsmpi.run import group, pace
 from nsmpi.run.group import deal
 from nsmpi.runfile import RunFile
 from nsmpi.sampler import Walker, advance, tallies
@@ -78,12 +78,18 @@ def test_options_change_the_study_and_not_the_other_chains(nsmpi, study, referen
         np.testing.assert_array_equal(run.read("measured", "L")[:3, 2::3], expected)
 
 
-def test_unsaved_draws_are_bounded(nsmpi, study, reference, output, monkeypatch):
-    monkeypatch.setattr(pace, "BUFFER_BYTES", 1000)
+def test_draws_do_not_wait_in_memory_for_a_checkpoint(nsmpi, study, reference, output, monkeypatch):
+    held, save = [], group.Team.save
+
+    def watched_save(team, writer):
+        held.extend(team.unwritten)
+        save(team, writer)
+
+    monkeypatch.setattr(group, "BUFFER_BYTES", 40_000)
+    monkeypatch.setattr(group.Team, "save", watched_save)
     monkeypatch.setattr(pace.Pace, "block_end", lambda self, step: step + 100)
     nsmpi("run", study, "-o", output, "--checkpoint", "1000")
-    with RunFile(output) as run:
-        assert run.commits == 15  # one for each block of production
+    assert sum(block.nbytes for block in held) < 40_000  # of 570,000 in all
     assert_same_run(output, reference)
 
 
