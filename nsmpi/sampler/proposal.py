@@ -25,6 +25,8 @@ LOCAL_ACCEPTANCE = 0.25
 BRISK_COOLING = 1.3
 # The share of its effective points for which a fit still counts in the next one.
 MEMORY = 0.3
+# The fits take a drop in ln L this large for a rejection, which some likelihoods write as -1e300.
+HOPELESS = 1e25
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,11 @@ class Proposal:
     ) -> Self:
         """The next round's proposal, given this round's independent proposals and tallies."""
         ratios = self.compiled.log_prior_ratios(points)
-        fitted, is_cooling = self, False
+        hopeless = log_likelihoods < log_likelihoods.max(initial=-np.inf) - HOPELESS
+        log_likelihoods = np.where(hopeless, -np.inf, log_likelihoods)
+        fitted, is_cooling, dimension = self, False, self.mixture.dimension
         if (valid := log_likelihoods > -np.inf).any():
-            beta, counts = temper(log_likelihoods[valid], ratios[valid], self.beta)
+            beta, counts = temper(log_likelihoods[valid], ratios[valid], self.beta, dimension)
             is_cooling = beta > BRISK_COOLING * self.beta
             support = 0.0 if is_cooling else self.support
             mixture = refit(self.mixture, support, points[valid], counts, generator)
@@ -87,7 +91,7 @@ class Proposal:
             fitted,
             screen=screen,
             round_start=self.round_end,
-            round_end=rounds.next_end(*steps, self.mixture.dimension, burn_in, is_cooling),
+            round_end=rounds.next_end(*steps, dimension, burn_in, is_cooling),
             local_share=0.0 if independent_rate > GOOD_ACCEPTANCE else share,
             step_size=min(self.step_size * min(max(local_rate / LOCAL_ACCEPTANCE, 0.2), 2), 1.0),
         )

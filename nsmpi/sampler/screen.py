@@ -61,7 +61,6 @@ class Screen:
         lower, centre, upper = np.quantile(_squash(points), [0.16, 0.5, 0.84], axis=0)
         screen = cls(np.concatenate(layers), centre, (upper - lower) / 2)
         squares = np.where(valid, 2 * (log_likelihoods.max() - log_likelihoods), -1)
-        squares = np.minimum(squares, 1e20)
         order = np.concatenate([generator.permutation(len(points)) for _ in range(EPOCHS)])
         weights, inputs = screen._single_weights.copy(), screen._inputs(points)
         surrogate.train(weights, inputs, squares.astype(np.float32), order)

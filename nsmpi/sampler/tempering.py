@@ -12,14 +12,18 @@ from nsmpi.arrays import Floats
 
 # The effective sample size that beta must leave, as a share of the valid points.
 EFFECTIVE_SHARE = 0.2
+# Where more directions than this are constrained, even a perfect fit leaves less: so ask for less.
+MANY_DIRECTIONS = 10
 LARGEST_RETREAT = 0.8
 LEAST_BETA = 1e-20
 BISECTIONS = 12
 
 
-def temper(log_likelihoods: Floats, log_prior_ratios: Floats, beta: float) -> tuple[float, Floats]:
+def temper(
+    log_likelihoods: Floats, log_prior_ratios: Floats, beta: float, dimension: int
+) -> tuple[float, Floats]:
     """The next beta, and weights there that add up to their effective sample size."""
-    log_likelihoods = np.maximum(log_likelihoods - log_likelihoods.max(), -1e100)
+    log_likelihoods = log_likelihoods - log_likelihoods.max()
 
     def counts_at(beta: float) -> Floats:
         log_weights = beta * log_likelihoods + log_prior_ratios
@@ -35,7 +39,8 @@ def temper(log_likelihoods: Floats, log_prior_ratios: Floats, beta: float) -> tu
         # tails, and costs about the same share of the proposals whatever k is.
         constrained = 2 * beta**2 * np.average((log_likelihoods - mean) ** 2, weights=counts)
         highest = 1 / (1 + 1 / math.sqrt(max(constrained, 1)))
-        return bool(beta <= highest and counts.sum() >= EFFECTIVE_SHARE * len(counts))
+        share = EFFECTIVE_SHARE / max(min(constrained, dimension) / MANY_DIRECTIONS, 1) ** 2
+        return bool(beta <= highest and counts.sum() >= share * len(counts))
 
     low, high = max(LARGEST_RETREAT * beta, LEAST_BETA), 1.0
     for _ in range(BISECTIONS):

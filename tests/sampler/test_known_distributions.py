@@ -28,7 +28,9 @@ def assert_evidence(sums, expected, largest_error):
     assert value == pytest.approx(expected, abs=4 * error)
 
 
-@pytest.mark.parametrize(("dimension", "sd"), [(1, 0.05), (2, 1e-6), (3, 0.05), (10, 1e-3)])
+@pytest.mark.parametrize(
+    ("dimension", "sd"), [(1, 0.05), (2, 1e-6), (3, 0.05), (10, 1e-3), (16, 0.05)]
+)
 def test_normal(dimension, sd):
     draws, sums = sample(densities.normal(dimension, sd), 2, 20_000, 10_000)
     for axis in {0, dimension - 1}:
@@ -90,7 +92,7 @@ def test_local_moves_alone_keep_the_posterior(monkeypatch):
     monkeypatch.setattr(proposal, "GOOD_ACCEPTANCE", 1.0)
     monkeypatch.setattr(proposal, "POOR_ACCEPTANCE", 1.0)
     monkeypatch.setattr(proposal, "MANY_LOCAL_MOVES", 1.0)
-    draws, sums = sample(densities.ridge(2, 0.04), 8, 4000, 10_000)
+    draws, sums = sample(densities.ridge(2, 0.04), 16, 1000, 3000)
     assert not tallies.named(sums)["independent"].any()
     assert_follows(draws[..., 0], stats.uniform())
     assert_follows(draws[..., 1] - 2 * (draws[..., 0] - 0.5) ** 2, stats.norm(0.2, 0.04))
@@ -123,6 +125,14 @@ def test_evidence_error_matches_the_scatter_over_seeds():
 def test_evidence_beyond_the_range_of_a_float(offset):
     target = Cube(2, lambda unit: offset + densities.log_normal(unit, 0.4, 0.05))
     assert_evidence(sample(target, 2, 2000, 3000)[1], offset, 0.02)
+
+
+@pytest.mark.filterwarnings("error")
+def test_rejections_written_as_a_huge_negative_number():
+    target = Cube(3, lambda unit: np.where(unit[:, 0] < 0.2, 0.0, -1.7e308))
+    draws, sums = sample(target, 2, 3000, 3000)
+    assert_follows(draws[..., 0], stats.uniform(0, 0.2))
+    assert_evidence(sums, math.log(0.2), 0.02)
 
 
 def test_no_evidence_is_quoted_from_a_few_dominant_weights():

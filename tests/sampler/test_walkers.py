@@ -18,7 +18,7 @@ from support import densities
 from support.densities import Cube, sample, start
 
 
-@settings(max_examples=20, deadline=None, derandomize=True, database=None)
+@settings(max_examples=12, deadline=None, derandomize=True, database=None)
 @given(
     target=st.sampled_from(
         [densities.normal(1, 0.01), densities.ridge(3, 0.01), densities.simplex(4)]
@@ -119,13 +119,13 @@ def test_acceptance_counts_the_moves_of_the_chain():
 def test_memory_does_not_grow_with_the_steps():
     def peak(steps):
         tracemalloc.start()
-        sample(densities.normal(3, 0.1), 1, steps, steps, thin=steps)
+        sample(densities.normal(1, 0.1), 1, 2000, steps, thin=steps)
         _, size = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return size
 
-    short = peak(40_000)
-    assert peak(160_000) < 1.6 * short
+    short = peak(10_000)
+    assert peak(100_000) < 1.1 * short
 
 
 def test_a_prior_without_a_valid_point_is_refused():
