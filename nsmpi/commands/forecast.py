@@ -1,6 +1,7 @@
 """`nsmpi forecast STUDY -o DIR`."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nsmpi import mpi
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 DRAWN_TRUTHS = 100
 FEWEST_NOISE_DRAWS = 10
-FEWEST_BASELINE_DRAWS = 2000
+FEWEST_BASELINE_STEPS = 2000
 PRECISION_RANGE = (0.001, 10.0)
 MOST_INFERENCES = 10 * MOST_SIMULATIONS
 
@@ -29,7 +30,6 @@ def stars(text: str) -> tuple[float, ...]:
 def add_arguments(parser: ArgumentParser) -> None:
     baseline = {
         "--steps": "production steps of each walker",
-        "--thin": "store every N-th production step of the baseline",
         "--walkers": "walkers of the baseline",
     }
     add_farm_arguments(parser, baseline)
@@ -79,7 +79,7 @@ def run(args: Namespace) -> int:
 
         study, forecast, simulations = world.from_root(lambda: _plan(args))
         baseline = {"output": forecast.baseline, "scenarios": list(study.scenarios)}
-        job = {"writer": "auto", "checkpoint": None, "progress": "auto"}
+        job = {"thin": study.sampler.thin, "writer": "auto", "checkpoint": None, "progress": "auto"}
         run_job(Namespace(**vars(args) | baseline | job), world, stop)
         with task_pool(args.processes) as pool:
             _simulate(args, study, forecast, simulations, pool, stop)
@@ -91,7 +91,7 @@ def run(args: Namespace) -> int:
 def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
     """Check all input, and only then touch the folder."""
     from nsmpi.constraints.quantity import require_star
-    from nsmpi.mocks.forecast import Forecast
+    from nsmpi.mocks.forecast import MOST_BASELINE_DRAWS, Forecast
     from nsmpi.mocks.journal import Journal
     from nsmpi.mocks.truths import read_truths
     from nsmpi.settings import require, require_within
@@ -104,13 +104,18 @@ def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
             require_star(mass)
     for precision in precisions:
         require_within("a precision", precision, *PRECISION_RANGE, "km")
-    scenario = args.scenario or next(iter(chosen_study(args).scenarios))
-    study = chosen_study(args, scenarios=[scenario])
-    draws = study.scenarios[scenario].walkers * (study.sampler.steps // study.sampler.thin)
+    study = chosen_study(args, thin=1, scenarios=args.scenario and [args.scenario])
+    scenario = next(iter(study.scenarios.values()))
+    steps = scenario.walkers * study.sampler.steps
     require(
-        draws >= FEWEST_BASELINE_DRAWS,
-        f"the baseline would store {draws:,} draws, and needs {FEWEST_BASELINE_DRAWS:,}: "
-        "raise --steps or --walkers, or lower --thin",
+        steps >= FEWEST_BASELINE_STEPS,
+        f"the baseline has {steps:,} production steps in all, and needs {FEWEST_BASELINE_STEPS:,}: "
+        "raise --steps or --walkers",
+    )
+    # Every draw that is stored makes it rarer that a simulation needs chains of its own.
+    thin = min(-(-steps // MOST_BASELINE_DRAWS), study.sampler.steps)
+    study = replace(
+        study, scenarios={scenario.name: scenario}, sampler=replace(study.sampler, thin=thin)
     )
     truths = read_truths(args.truth, study, campaigns) if args.truth else None
     default = (

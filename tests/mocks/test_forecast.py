@@ -85,7 +85,7 @@ def test_a_truth_as_words_or_as_a_table(nsmpi, tmp_path):
         (["--masses", "1.4+1.4"], "must differ in mass"),
         (["--precisions", "0"], "precision must be from"),
         (["--precisions", "nan"], "precision must be from"),
-        (["--steps", "100"], "would store 400 draws"),
+        (["--steps", "100"], "has 400 production steps"),
         (["--truth", "L=50"], "no value for t"),
         (["--truth", "L=50", "L=60"], "L is given twice"),
         (["--truth", "L=50", "t=x"], "is not a number"),
