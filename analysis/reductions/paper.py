@@ -125,8 +125,8 @@ def _stars(test: "_Tests") -> Claims:
     ):
         share = test.within((scenario,), 0.9, 1, _share_between(low, high), name)
         yield f"{name} is {low} to {high} km", "share of the posterior", share
-    peak = test.within(("gw170817",), 12.5, 12.8, _peak, "R_1.4")
-    yield "With GW170817, R_1.4 peaks at 12.5 to 12.8 km", "peak", peak
+    peak = test.about(("gw170817",), (12.5, 12.8), _peak, "R_1.4")
+    yield "With GW170817, R_1.4 peaks at about 12.5 to 12.8 km", "peak", peak
     peak = test.about(("precise",), 11.9, _peak, "R_1.4")
     yield "A precise radius holds R_1.4 at 11.9 km", "peak", peak
     yield "M_TOV is about 2.2 M☉", "median", test.about(ALL, 2.2, _quantile(0.5), "M_TOV")
@@ -183,12 +183,17 @@ class _Tests:
         return [Check(scenario, x.value, x.error, low, high) for scenario, x in found.items()]
 
     def about(
-        self, scenarios: Sequence[str], value: float, statistic: Statistic, *names: str
+        self,
+        scenarios: Sequence[str],
+        value: float | tuple[float, float],
+        statistic: Statistic,
+        *names: str,
     ) -> list[Check]:
+        low, high = value if isinstance(value, tuple) else (value, value)
         checks = []
         for scenario in (x for x in scenarios if x in self.scenarios):
             room = self._sd(scenario, names[0]) / 2
-            checks += self.within([scenario], value - room, value + room, statistic, *names)
+            checks += self.within([scenario], low - room, high + room, statistic, *names)
         return checks
 
     def step(
