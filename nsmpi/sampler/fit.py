@@ -73,5 +73,7 @@ def _maximise(
         mass += anchors
         shift = first / mass[:, None]
         covariances = second / mass[:, None, None] - outer(shift)
+        # Symmetric to the last bit, since a packed state keeps one triangle.
+        covariances = (covariances + covariances.swapaxes(1, 2)) / 2
         mixture = Mixture(mass / mass.sum(), mixture.means + shift, covariances)
     return mixture

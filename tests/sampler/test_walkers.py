@@ -42,6 +42,22 @@ def test_chains_ignore_grouping_cuts_thinning_and_packing(target, burn_in, thin,
         np.testing.assert_array_equal(walker.pack(), together[number].pack())
 
 
+@pytest.mark.parametrize("target", [densities.simplex(4), densities.ridge(10, 0.1)])
+def test_a_walker_unpacked_in_every_round_of_burn_in_is_the_same(target):
+    kept, repacked = start(target, 4, 4000), start(target, 4, 4000)
+    for step in range(230, 4300, 230):
+        advance(target, kept, step, 1)
+        advance(target, repacked, step, 1)
+        repacked = [
+            Walker.unpack(walker.pack(), target, 1, "test", number, 4000)
+            for number, walker in enumerate(repacked)
+        ]
+        for one, other in zip(kept, repacked, strict=True):
+            np.testing.assert_array_equal(one.pack(), other.pack())
+            # What pack() leaves out must follow from what it keeps.
+            np.testing.assert_equal(vars(one.proposal.mixture), vars(other.proposal.mixture))
+
+
 def test_one_step_at_a_time_gives_the_same_chain():
     """Nothing is evaluated ahead here, so this is plain Metropolis-Hastings."""
     target = densities.normal(2, 0.01)
