@@ -168,25 +168,26 @@ cdef inline Peak tabulated_peak(const Table* table, double low, double high) noe
 
 
 cdef inline Peak sound_speed_peak(const Barotrope* barotrope, Matter top) noexcept nogil:
-    """The largest cs2 in the core up to `top`."""
+    """The largest cs2 in the core up to `top`; the start of a plateau, whatever the rounding."""
     cdef const Matter* points = barotrope.points
-    cdef Peak peak = Peak(top.cs2, top.eps)
+    cdef Peak peak = Peak(0.0, top.eps)
     cdef Cubic pressure
     cdef double t, width, floor, cs2
     cdef int i, stop = barotrope.core
     if barotrope.table != NULL:
         return tabulated_peak(barotrope.table, points[barotrope.core].eps, top.eps)
     while stop < barotrope.count - 1 and points[stop].eps < top.eps:
-        if points[stop].cs2 > peak.cs2:
+        if points[stop].cs2 > peak.cs2 + 1e-9:
             peak = Peak(points[stop].cs2, points[stop].eps)
         stop += 1
+    if top.cs2 > peak.cs2 + 1e-9:
+        peak = Peak(top.cs2, top.eps)
     floor = 0.9 * peak.cs2
     for i in range(barotrope.core, stop):
         if max(points[i].cs2, points[i + 1].cs2) > floor:
             pressure = between(&points[i], BY_PRESSURE)
             width = points[i + 1].eps - points[i].eps
             t = -pressure.c2 / (3.0 * pressure.c3)
-            # The margin keeps rounding from making a peak of a constant cs2.
             if 0.0 < t < 1.0 and points[i].eps + t * width < top.eps:
                 cs2 = sound_speed_between(&points[i], pressure, t)
                 if cs2 > peak.cs2 + 1e-9:

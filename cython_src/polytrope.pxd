@@ -61,7 +61,8 @@ cdef inline bint append_polytrope(
 ) noexcept nogil:
     """Continue the barotrope from n = low to high; false if the EOS ends on the way."""
     cdef Barotrope* barotrope = &builder.barotrope
-    cdef Polytrope piece = Polytrope(barotrope.points[barotrope.count - 1], low, Gamma)
+    cdef Polytrope piece
+    piece.start, piece.n, piece.Gamma = barotrope.points[barotrope.count - 1], low, Gamma
     cdef double cs2 = Gamma * piece.start.pressure / (piece.start.eps + piece.start.pressure)
     cdef double stop = stop_before(builder, polytrope_states, &piece, low, high)
     if barotrope.count - 1 == barotrope.core:

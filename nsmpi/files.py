@@ -1,5 +1,7 @@
-"""Reading a user's file whole, with one clear line if that fails."""
+"""Reading and writing a user's file, with one clear line if that fails."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from nsmpi.errors import InputError
@@ -17,3 +19,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
     if max(size, len(content)) > limit:
         raise InputError(f"{path} is larger than the limit of {limit / 2**20:,.0f} MiB")
     return content
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None

@@ -23,6 +23,11 @@ def read_parameters(words: Sequence[str], model: Model, fixed: Mapping[str, floa
     return _read_pairs(words, model, fixed)
 
 
+def listed(text: str) -> list[str]:
+    """The items of "a,b" or "a b"."""
+    return text.replace(",", " ").split()
+
+
 def pair(word: str) -> tuple[str, str]:
     name, equals, value = word.partition("=")
     require(equals, f"{word!r} is not NAME=VALUE; give one table, or a value for each parameter")

@@ -5,7 +5,7 @@ import json
 from contextlib import ExitStack
 from pathlib import Path
 
-from nsmpi.writing import writing
+from nsmpi.files import writing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+MOST_PROCESSES = 4  # by default; each takes about 170 MB
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE.h5", help="a finished or partial run")
@@ -22,18 +24,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--processes",
         type=int,
         metavar="N",
-        help="local processes (default: one for each core); under mpiexec the ranks are used",
+        help="local processes (default: one a core, up to 4); under mpiexec the ranks are used",
     )
 
 
 def run(args: argparse.Namespace) -> int:
     # Here, so that --help starts at once; before the pool, so that its processes inherit them.
-    from nsmpi.farm import task_pool
+    from nsmpi.farm import available_cores, task_pool
     from nsmpi_analysis.report.build import write_report
     from nsmpi_analysis.report.terminal import results_text
     from nsmpi_analysis.run import Run
 
-    with task_pool(args.processes) as pool, Run(args.file, args.focus) as results:
+    processes = min(available_cores(), MOST_PROCESSES) if args.processes is None else args.processes
+    with task_pool(processes) as pool, Run(args.file, args.focus) as results:
         folder = args.output or args.file.with_name(f"{args.file.stem}-report")
         print(f"Analysing {args.file} ...", flush=True)
         page = write_report(results, folder, pool)

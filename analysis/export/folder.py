@@ -6,9 +6,9 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
+from nsmpi.files import writing
 from nsmpi.quantities import canonical
 from nsmpi.settings import require, require_known
-from nsmpi.writing import writing
 from nsmpi_analysis.export import chains, eos, latex
 from nsmpi_analysis.run import Run
 

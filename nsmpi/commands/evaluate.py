@@ -16,13 +16,13 @@ from nsmpi.batch import Batch
 from nsmpi.constraints.nicer import nicer_log_likelihood
 from nsmpi.csv_text import csv_rows
 from nsmpi.evaluation import explain
+from nsmpi.files import writing
 from nsmpi.models import MODELS, build_model
-from nsmpi.parameter_input import names_a_table, number, pair, read_parameters
+from nsmpi.parameter_input import listed, names_a_table, number, pair, read_parameters
 from nsmpi.quantities import STATUSES, describe
 from nsmpi.settings import require
 from nsmpi.solver import ACCURACIES, Solver
 from nsmpi.text_table import aligned
-from nsmpi.writing import writing
 
 _CHUNK = 512  # rows solved and written at a time
 _STATUS_CELLS = np.array(STATUSES, dtype=bytes)
@@ -37,12 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--study", help="take the model, filters and scenarios from this study")
     add("--option", action="append", default=[], metavar="KEY=VALUE", help="of the model")
     add("--accuracy", choices=list(ACCURACIES))
-    add("--masses", metavar="M,M", type=_words, default=[], help="besides 1.4 and 2.0")
-    add("--extras", metavar="NAME,NAME", type=_words, default=[], help="such as I,M_baryon")
-
-
-def _words(text: str) -> list[str]:
-    return text.replace(",", " ").split()
+    add("--masses", metavar="M,M", type=listed, default=[], help="besides 1.4 and 2.0")
+    add("--extras", metavar="NAME,NAME", type=listed, default=[], help="such as I,M_baryon")
 
 
 @dataclass(frozen=True)

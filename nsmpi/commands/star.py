@@ -7,20 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from nsmpi.barotrope_table import SURFACES
+from nsmpi.files import writing
+from nsmpi.parameter_input import listed
 from nsmpi.settings import require
 from nsmpi.tables import FORMATS, Score, Stars, output, read_table, score
 from nsmpi.tables.stars import MASSES, solve_tables
-from nsmpi.writing import writing
 
 _PICTURES = (".png", ".pdf", ".svg")
 
 
-def words(text: str) -> list[str]:
-    return text.replace(",", " ").split()
-
-
 def masses(text: str) -> list[float]:
-    return [float(word) for word in words(text)]
+    return [float(word) for word in listed(text)]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--surface", choices=SURFACES, help="what lies outside the first row (default: from it)")
     add = parser.add_argument_group("computing").add_argument
     add("--masses", type=masses, default=MASSES, metavar="M,M", help="default: 1.4,2.0")
-    add("--extras", type=words, default=(), metavar="X,X", help="I, M_baryon, crust_thickness ...")
+    add("--extras", type=listed, default=(), metavar="X,X", help="I, M_baryon, crust_thickness ...")
     add("--study", help="score each table against this study: a TOML file or a preset")
     add("--scenario", action="append", metavar="NAME", help="only this one (repeatable)")
     add = parser.add_argument_group("writing").add_argument

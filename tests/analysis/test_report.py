@@ -21,6 +21,7 @@ from nsmpi_analysis.cli import main
 from nsmpi_analysis.report.digits import interval, with_error
 from nsmpi_analysis.report.terminal import results_text
 from support.analysis_runs import accepted_draws, command, of_states, sampled
+from support.launching import require
 
 LABEL = r'_<script>alert(1)</script> $\frac{ 50% & "x"'
 STUDY = f"""
@@ -187,7 +188,7 @@ def test_mpi_ranks_give_the_same_report_as_one_process(report, path, tmp_path):
 
 @pytest.mark.slow
 def test_a_browser_shows_every_image_with_no_sideways_scroll(report, tmp_path):
-    browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    require(browser := shutil.which("chromium"), "chromium")
     probe = """<script>onload = () => document.body.textContent = JSON.stringify([
         [...document.images].filter(image => image.naturalWidth > 500).length,
         document.documentElement.scrollWidth <= innerWidth])</script>"""

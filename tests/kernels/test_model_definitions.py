@@ -165,3 +165,10 @@ def test_a_users_crust_replaces_ours():
 def test_a_faulty_python_model_is_named(returned, message):
     with pytest.raises(InputError, match=message):
         Solver(PythonModel(lambda _: returned, ["x"])).solve([0.5])
+
+
+def test_a_plateau_of_cs2_peaks_where_it_begins():
+    theta = np.tile([*NUCLEAR, 0.3, 0.3, 0.9], (50, 1))
+    theta[:, 6] = np.linspace(0.25, 0.35, 50)
+    quark_start = 1.3 * build_model("maxwell").transition(theta)["start"]
+    np.testing.assert_allclose(solve("maxwell", theta)["eps_at_cs2_max"], quark_start)

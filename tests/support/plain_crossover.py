@@ -13,6 +13,7 @@ import numpy as np
 from scipy.integrate import cumulative_simpson
 from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
+
 from support.plain_stars import NUCLEON_MASS, Family, Table
 
 PARAMETERS = ("K0", "J0", "Esym0", "L", "Ksym", "Jsym", "a", "t", "eps_bar", "Gamma")
