@@ -35,6 +35,7 @@ cdef struct Builder:
     Barotrope barotrope
     double n_t
     double P_t
+    double feature_eps, feature_width  # where a model knows that it changes quickly
     bint ended  # cs2 has reached zero
     double eps_rejected  # where a filter failed
     # Scratch space:

@@ -93,6 +93,7 @@ cdef inline Status build_crossover(Builder* builder, const double* theta, int si
     stop = density_at(
         builder, &model.nuclear, &survey, min(pure_quark, LAST_EPS), model.Gamma < 5.0
     )
+    builder.feature_eps, builder.feature_width = model.eps_bar, model.Gamma
     status = build_outer_core(builder, crossover_states, model, stop.n, EVEN)
     if status != OK:
         return status

@@ -157,7 +157,7 @@ cdef inline void spinodal_margin(const void* model, States* states) noexcept nog
 cdef inline Status find_crust_transition(Builder* builder, const Nuclear* nuclear) noexcept nogil:
     cdef States* states = &builder.states
     cdef double n_t = first_zero(
-        spinodal_margin, nuclear, states, states.margin, SATURATION_DENSITY, 0.01, 16, 2e-5
+        spinodal_margin, nuclear, states, states.margin, SATURATION_DENSITY, 0.01, 16, 8e-6
     )
     if not n_t < SATURATION_DENSITY:
         return NO_CRUST_TRANSITION

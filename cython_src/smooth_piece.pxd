@@ -39,7 +39,8 @@ cdef inline void fill_nodes(
         count -= size
 
 
-cdef inline bint is_resolved(const Node* step, double refinement, bint ends) noexcept nogil:
+cdef inline bint is_resolved(const Builder* builder, const Node* step, bint ends) noexcept nogil:
+    cdef double refinement = builder.settings.refinement
     cdef double width = step[2].eps - step[0].eps, inverse = 1.0 / width
     cdef double t = (step[1].eps - step[0].eps) * inverse
     cdef Cubic pressure = hermite(
@@ -55,6 +56,12 @@ cdef inline bint is_resolved(const Node* step, double refinement, bint ends) noe
     cdef double stretch = LOG_PRESSURE_STEP / refinement
     if width < NARROWEST_STEP * step[2].eps:
         return True
+    # A slight, narrow bump could lie unseen between the points.
+    if width > 3.0 * builder.feature_width and (
+        step[0].eps - builder.feature_width < builder.feature_eps
+        < step[2].eps + builder.feature_width
+    ):
+        return False
     if error * refinement * refinement * refinement > CS2_TOLERANCE * (0.1 + step[1].cs2):
         return False
     if step[2].pressure - step[0].pressure > (
@@ -92,7 +99,6 @@ cdef inline int cut_at_end(
     nodes[first + 2].coordinate = end
     builder.pending[0], builder.pending[1] = first + 1, first + 2
     fill_nodes(builder, function, model, nodes, 2)
-    nodes[first + 2].cs2 = max(nodes[first + 2].cs2, 0.0)
     return first + 3
 
 
@@ -111,11 +117,12 @@ cdef inline int resolve_piece(
     new = count
     while new > 0:
         fill_nodes(builder, function, model, nodes, new)
+        # A cut may itself land just past the end, and is then repeated.
         for _ in range(20):
             i = 0
-            while i < count - ended and nodes[i].cs2 > 0.0:
+            while i < count and nodes[i].cs2 > 0.0:
                 i += 1
-            if i == count - ended:
+            if i == count or (ended and count == 1):
                 break
             count = 1 if i == 0 else cut_at_end(builder, function, model, nodes, i)
             builder.settled[side][max(count - 3, 0)] = False
@@ -126,7 +133,7 @@ cdef inline int resolve_piece(
             finer[grown] = nodes[i]
             if (
                 builder.settled[side][i] or count + new + 2 > MAX_NODES
-                or is_resolved(&nodes[i], builder.settings.refinement, ended and i == count - 3)
+                or is_resolved(builder, &nodes[i], ended and i == count - 3)
             ):
                 finer[grown + 1] = nodes[i + 1]
                 builder.settled[1 - side][grown] = True

@@ -44,7 +44,7 @@ cdef inline bint is_doubtful(
     if knots[max(family.heaviest - 1, 0)].mass_error > 1e-4:
         return True
     # The crust of a bloated star is thick, and its light stars may be missing.
-    if mass_of(knots) > LIGHTEST_MASS or summary.R_TOV > 17.0:
+    if mass_of(knots) > LIGHTEST_MASS or knots.value[RADIUS] > 25.0:
         return True
     for i in range(builder.barotrope.core, builder.barotrope.count - 2, 2):
         step = &builder.barotrope.points[i]
@@ -79,7 +79,7 @@ cdef inline Status solve_once(
     barotrope.crust = barotrope.table = NULL
     barotrope.eps_quark = NAN
     barotrope.later_branches, builder.ended = True, False
-    builder.n_t = builder.P_t = builder.eps_rejected = NAN
+    builder.n_t = builder.P_t = builder.eps_rejected = builder.feature_width = NAN
     status = problem.build(builder, theta, problem.size)
     summary[0] = Summary(
         builder.n_t, builder.P_t, NAN, NAN, NAN, NAN, builder.eps_rejected, NAN, NAN, NAN

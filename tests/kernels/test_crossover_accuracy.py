@@ -103,3 +103,39 @@ def test_an_eos_that_ends_early_is_flagged():
     flag = nsmpi.evaluate(CASES)["ends_before_maximum"]
     assert flag[CASES["group"] == "ends_before_maximum"].mean() > 0.9
     assert flag[CASES["group"] == "two_maxima"].mean() < 0.5
+
+
+@pytest.mark.parametrize(
+    "theta",
+    [
+        [
+            252.08677,
+            398.11223,
+            33.00399,
+            83.98832,
+            -289.57137,
+            -81.10351,
+            1.27634,
+            0.06954,
+            835.77651,
+            41.25632,
+        ],
+        [
+            244.63307,
+            -134.96629,
+            31.29648,
+            79.42909,
+            -112.64117,
+            499.86368,
+            1.66835,
+            0.05485,
+            742.13735,
+            14.0976,
+        ],
+    ],
+    ids=["cs2 falls to zero through an inflection", "a slight, narrow bump in cs2"],
+)
+def test_rare_shapes_agree_with_plain_scipy(theta):
+    ours, plain = nsmpi.evaluate(theta), plain_crossover.evaluate(np.array(theta))
+    for name in ("M_TOV", "cs2_max"):
+        assert ours[name][0] == pytest.approx(plain[name], abs=PROMISED[name][0])
