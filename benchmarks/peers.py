@@ -20,10 +20,8 @@ from yardstick import (
     PASCAL,
     PER_M2,
     accepted_draws,
-    central_pressures,
     cpu_seconds,
     lal_eos,
-    tabulate,
     yardstick_seconds,
 )
 
@@ -40,6 +38,24 @@ TABLE_ROWS = 2000  # enough that the table is not the peers' main error
 # For one EOS: a function that does the timed work, and one that turns its result into NAMES.
 Job = tuple[Callable[[], Any], Callable[[Any], list[float]]]
 Setting = tuple[str, Callable[[Batch], Job]]
+
+
+def tabulate(one: Batch, rows: int) -> Floats:
+    """eps, P, cs2 and n of one EOS, from the surface to the centre of its heaviest star."""
+    crust = np.geomspace(5e-9, 50.0, rows // 3, endpoint=False)
+    top = one["eps_c_TOV"][0]
+    core = np.geomspace(
+        50.0, top * (1 if one["ends_before_maximum"][0] else 1.2), rows - len(crust)
+    )
+    table = np.array(one.matter(eps=np.concatenate([crust, core])))[:, 0]
+    return table[:, np.isfinite(table[1])]
+
+
+def central_pressures(one: Batch, stars: int) -> Floats:
+    """Chebyshev nodes in ln P_c from 1.2 Msun to M_TOV: a peer is told where to look."""
+    low, high = np.log(one["P_c_1.2"][0]), np.log(one["P_c_TOV"][0])
+    nodes = 0.5 - 0.5 * np.cos(np.pi * (np.arange(stars) + 0.5) / stars)
+    return np.exp(low + (high - low) * nodes)
 
 
 def read_curve(M: Floats, R: Floats, Lambda: Floats) -> list[float]:

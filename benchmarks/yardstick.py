@@ -1,12 +1,12 @@
 """The cost of one EOS in LALSimulation at its most favourable, which every speed is stated against.
 
-That is eight stars at a tolerance of 1e-3, on an EOS already built from a 300-row table.
+That is eight stars at a tolerance of 1e-3, on an EOS already built from 300 rows of a smooth fit
+to SLy. LALSimulation takes about a third longer on a crossover EOS.
 """
 
 import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ import numpy as np
 
 import nsmpi
 from nsmpi.arrays import Floats
-from nsmpi.batch import Batch
 
 PER_M2 = 1.3238333e-12  # 1 MeV/fm^3
 PASCAL = 1.602176634e32
@@ -44,17 +43,6 @@ def accepted_draws(preset: str, count: int, seed: int) -> Floats:
     return np.concatenate(kept)[:count]
 
 
-def tabulate(one: Batch, rows: int = 300) -> Floats:
-    """eps, P, cs2 and n of one EOS, from the surface to the centre of its heaviest star."""
-    crust = np.geomspace(5e-9, 50.0, rows // 3, endpoint=False)
-    top = one["eps_c_TOV"][0]
-    core = np.geomspace(
-        50.0, top * (1 if one["ends_before_maximum"][0] else 1.2), rows - len(crust)
-    )
-    table = np.array(one.matter(eps=np.concatenate([crust, core])))[:, 0]
-    return table[:, np.isfinite(table[1])]
-
-
 def lal_eos(table: Floats) -> Any:
     import lalsimulation
 
@@ -64,27 +52,28 @@ def lal_eos(table: Floats) -> Any:
         return lalsimulation.SimNeutronStarEOSFromFile(str(path))
 
 
-def central_pressures(one: Batch, stars: int) -> Floats:
-    """Chebyshev nodes in ln P_c from 1.2 Msun to M_TOV: a peer is told where to look."""
-    low, high = np.log(one["P_c_1.2"][0]), np.log(one["P_c_TOV"][0])
-    nodes = 0.5 - 0.5 * np.cos(np.pi * (np.arange(stars) + 0.5) / stars)
-    return np.exp(low + (high - low) * nodes)
+def smooth_sly(rows: int = 300) -> Floats:
+    """eps and P from the analytic fit of Haensel & Potekhin (2004), A&A 428, 191."""
+    xi = np.linspace(7.0, 15.65, rows)  # log10 of g/cm^3
 
+    def switch(x: Floats) -> Floats:
+        return 1 / (np.exp(x) + 1)
 
-@cache
-def _yardstick_work() -> list[tuple[Any, list[float]]]:
-    batch = nsmpi.load_study("paper").solver.solve(accepted_draws("paper", 20, seed=1))
-    each = [batch.take([row]) for row in range(len(batch))]
-    return [(lal_eos(tabulate(one)), (PASCAL * central_pressures(one, 8)).tolist()) for one in each]
+    zeta = (
+        (6.22 + 6.121 * xi + 0.005925 * xi**3) / (1 + 0.16326 * xi) * switch(6.48 * (xi - 11.4971))
+        + (19.105 + 0.8938 * xi) * switch(6.54 * (11.4950 - xi))
+        + (-22.775 + 1.5707 * xi) * switch(4.3 * (14.08 - xi))
+        + (27.80 - 1.653 * xi) * switch(1.50 * (14.67 - xi))
+    )
+    return np.array([10**xi / 1.78266192e12, 10**zeta / (10 * PASCAL)])
 
 
 def yardstick_seconds() -> float:
-    """CPU seconds for one EOS, over 20 accepted crossover draws."""
+    """CPU seconds for one EOS."""
     from lalsimulation import SimNeutronStarTOVODEIntegrateWithTolerance as integrate
 
-    work = _yardstick_work()
-    total = cpu_seconds(lambda: [integrate(P, eos, 1e-3) for eos, centres in work for P in centres])
-    return total / len(work)
+    eos, centres = lal_eos(smooth_sly()), (PASCAL * np.geomspace(50.0, 900.0, 8)).tolist()
+    return cpu_seconds(lambda: [integrate(P, eos, 1e-3) for P in 20 * centres]) / 20
 
 
 if __name__ == "__main__":
