@@ -56,7 +56,7 @@ cdef inline int choose_centres(
     const Barotrope* barotrope, double refinement, FamilyScratch* scratch
 ) noexcept nogil:
     """A star at the end of each step, from about 0.3 Msun up, but none too close to the last."""
-    cdef double lowest = 3.0 if refinement == 1.0 else 0.75, closest = 1.0 + 0.01 / refinement
+    cdef double lowest = 3.0 if refinement < 2.0 else 0.75, closest = 1.0 + 0.01 / refinement
     cdef double pressure, enthalpy, previous = 0.0
     cdef int count = 0, i
     cdef bint on_break

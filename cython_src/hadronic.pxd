@@ -17,7 +17,7 @@ from vector_math cimport rough_inverse_cbrt, vlog
 cdef extern from *:
     # First steps are even in ln(n + offset): the outer core is smooth, and needs few.
     const double DENSITY_OFFSET "0.1"
-    const double LOG_DENSITY_STEP "0.145"
+    const double LOG_DENSITY_STEP "0.16"
 
 cdef enum:
     SURVEY_POINTS = 16

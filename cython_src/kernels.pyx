@@ -206,7 +206,8 @@ cdef class Solutions:
 
     def stars(self, const int64_t[::1] rows, const double[:, :] masses):
         """STAR's columns for each row and mass."""
-        result = np.full((len(STAR), masses.shape[0], masses.shape[1]), NAN)
+        result = np.empty((len(STAR), masses.shape[0], masses.shape[1]))
+        result.fill(NAN)
         cdef double[:, :, ::1] out = result
         cdef double[COLUMNS] star
         cdef Matter centre

@@ -10,8 +10,8 @@ from matter cimport Matter
 from states cimport MAX_STATES, StateFunction, States, evaluate, first_zero
 
 cdef extern from *:
-    const double CS2_TOLERANCE "0.011"  # of a cubic over a whole step, against its middle
-    const double LOG_PRESSURE_STEP "0.5"
+    const double CS2_TOLERANCE "0.014"  # of a cubic over a whole step, against its middle
+    const double LOG_PRESSURE_STEP "0.55"
     const double NARROWEST_STEP "2e-4"  # in ln eps; cusps, as at the muon threshold, stop here
 
 cdef struct Piece:

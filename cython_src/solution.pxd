@@ -41,10 +41,7 @@ cdef inline bint is_doubtful(
         return True
     if fabs(summary.M_TOV - builder.settings.min_M_TOV) < 0.001:
         return True
-    if knots[max(family.heaviest - 1, 0)].mass_error > 1e-4:
-        return True
-    # The crust of a bloated star is thick, and its light stars may be missing.
-    if mass_of(knots) > LIGHTEST_MASS or knots.value[RADIUS] > 25.0:
+    if knots[max(family.heaviest - 1, 0)].mass_error > 1.4e-4:
         return True
     for i in range(builder.barotrope.core, builder.barotrope.count - 2, 2):
         step = &builder.barotrope.points[i]
@@ -63,6 +60,13 @@ cdef inline bint is_doubtful(
                 if -0.001 < mass_of(&knots[i]) - problem.masses[k] < 0.006:
                     return True
     return False
+
+
+cdef inline bint is_bloated(const Family* family) noexcept nogil:
+    """The crust of a bloated star is thick, and the family's light stars may be missing."""
+    return family.count > 0 and (
+        mass_of(family.knots) > LIGHTEST_MASS or family.knots.value[RADIUS] > 25.0
+    )
 
 
 cdef inline Status solve_once(
@@ -117,8 +121,8 @@ cdef inline Status solve(
     cdef double refinement = builder.settings.refinement
     cdef bint doubtful
     cdef Status status = solve_once(problem, theta, builder, scratch, family, summary, &doubtful)
-    if doubtful:
-        builder.settings.refinement = 2.0 * refinement
+    if doubtful or is_bloated(family):
+        builder.settings.refinement = refinement * (2.0 if is_bloated(family) else 1.5)
         status = solve_once(problem, theta, builder, scratch, family, summary, &doubtful)
         builder.settings.refinement = refinement
     return status

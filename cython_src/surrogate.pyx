@@ -33,21 +33,25 @@ def layer_shapes(int dimension):
 
 
 cdef inline void combine(
-    float *out, Py_ssize_t width, const float *rows, const float *factors, Py_ssize_t count,
-    Py_ssize_t stride,
+    float *out, const float *rows, const float *factors, Py_ssize_t count, Py_ssize_t stride
 ) noexcept nogil:
-    """The sum of `count` rows, each times a factor. A local sum stays in registers."""
-    cdef Py_ssize_t j, k
-    cdef float factor
+    """The sum of `count` rows, each times a factor, in a local sum that stays in registers.
+
+    Starting it from zeros, or counting the rows, leads gcc to keep it in memory instead.
+    """
+    cdef Py_ssize_t j
+    cdef const float *last = factors + (count - 1) * stride
+    cdef float factor = factors[0]
     cdef float total[HIDDEN]
-    for j in range(width):
-        total[j] = 0
-    for k in range(count):
-        factor = factors[k * stride]
-        for j in range(width):
+    for j in range(HIDDEN):
+        total[j] = factor * rows[j]
+    while factors != last:
+        factors += stride
+        rows += HIDDEN
+        factor = factors[0]
+        for j in range(HIDDEN):
             total[j] += factor * rows[j]
-        rows += width
-    for j in range(width):
+    for j in range(HIDDEN):
         out[j] = total[j]
 
 
@@ -68,18 +72,28 @@ cdef inline void through_activation(float *gradient, const float *activated) noe
         gradient[j] *= square / (square + half * half)
 
 
+cdef inline void widen(float *out, const float *layer) noexcept nogil:
+    """The last layer, padded to the others' width: gcc vectorises a narrower one the wrong way."""
+    cdef Py_ssize_t i, j
+    for i in range(HIDDEN + 1):
+        for j in range(HIDDEN):
+            out[i * HIDDEN + j] = 0
+        for j in range(OUTPUTS):
+            out[i * HIDDEN + j] = layer[i * OUTPUTS + j]
+
+
 cdef inline float forward(
-    const float *weights, Py_ssize_t inputs, const float *x, float *first, float *second,
-    float *out,
+    const float *weights, const float *wide_last, Py_ssize_t inputs, const float *x, float *first,
+    float *second, float *out,
 ) noexcept nogil:
     """Fills each layer's values, and returns the squared misfit."""
     cdef Py_ssize_t j
     cdef float squares = 0
-    combine(first, HIDDEN, weights, x, inputs, 1)
+    combine(first, weights, x, inputs, 1)
     activate(first)
-    combine(second, HIDDEN, weights + inputs * HIDDEN, first, HIDDEN + 1, 1)
+    combine(second, weights + inputs * HIDDEN, first, HIDDEN + 1, 1)
     activate(second)
-    combine(out, OUTPUTS, weights + (inputs + HIDDEN + 1) * HIDDEN, second, HIDDEN + 1, 1)
+    combine(out, wide_last, second, HIDDEN + 1, 1)
     for j in range(1, OUTPUTS):
         squares += out[j] * out[j]
     return squares
@@ -90,12 +104,16 @@ def predict(const float[::1] weights, const float[:, ::1] inputs):
     cdef Py_ssize_t n
     cdef float first[HIDDEN + 1]
     cdef float second[HIDDEN + 1]
-    cdef float out[OUTPUTS]
+    cdef float out[HIDDEN]
+    cdef float wide_last[(HIDDEN + 1) * HIDDEN]
     results = np.empty((2, inputs.shape[0]))
     cdef double[:, ::1] result = results
     with nogil:
+        widen(wide_last, &weights[(inputs.shape[1] + HIDDEN + 1) * HIDDEN])
         for n in range(inputs.shape[0]):
-            result[0, n] = forward(&weights[0], inputs.shape[1], &inputs[n, 0], first, second, out)
+            result[0, n] = forward(
+                &weights[0], wide_last, inputs.shape[1], &inputs[n, 0], first, second, out
+            )
             result[1, n] = out[0]
     return results
 
@@ -138,34 +156,38 @@ def train(
     cdef float second[MINIBATCH][HIDDEN + 1]
     cdef float d_first[MINIBATCH][HIDDEN]
     cdef float d_second[MINIBATCH][HIDDEN]
-    cdef float d_out[MINIBATCH][OUTPUTS]
+    cdef float d_out[MINIBATCH][HIDDEN]
+    cdef float wide_last[(HIDDEN + 1) * HIDDEN]
+    cdef float wide_gradient[HIDDEN]
     cdef float middle_back[HIDDEN * HIDDEN]
     cdef float last_back[OUTPUTS * HIDDEN]
     with nogil:
         for step in range(steps):
             transpose(middle_back, &weights[middle], HIDDEN)
             transpose(last_back, &weights[last], OUTPUTS)
+            widen(wide_last, &weights[last])
             for b in range(MINIBATCH):
                 row = order[step * MINIBATCH + b]
                 for i in range(size):
                     x[b, i] = inputs[row, i]
-                squares = forward(&weights[0], size, &x[b, 0], first[b], second[b], d_out[b])
+                squares = forward(
+                    &weights[0], wide_last, size, &x[b, 0], first[b], second[b], d_out[b]
+                )
                 loss_gradient(d_out[b], squares, squared_misfits[row])
-                combine(d_second[b], HIDDEN, last_back, d_out[b], OUTPUTS, 1)
+                combine(d_second[b], last_back, d_out[b], OUTPUTS, 1)
                 through_activation(d_second[b], second[b])
-                combine(d_first[b], HIDDEN, middle_back, d_second[b], HIDDEN, 1)
+                combine(d_first[b], middle_back, d_second[b], HIDDEN, 1)
                 through_activation(d_first[b], first[b])
             for i in range(size):
-                combine(&gradient[i * HIDDEN], HIDDEN, d_first[0], &x[0, i], MINIBATCH, size)
+                combine(&gradient[i * HIDDEN], d_first[0], &x[0, i], MINIBATCH, size)
             for i in range(HIDDEN + 1):
                 combine(
-                    &gradient[middle + i * HIDDEN], HIDDEN, d_second[0], &first[0][i],
+                    &gradient[middle + i * HIDDEN], d_second[0], &first[0][i],
                     MINIBATCH, HIDDEN + 1,
                 )
-                combine(
-                    &gradient[last + i * OUTPUTS], OUTPUTS, d_out[0], &second[0][i],
-                    MINIBATCH, HIDDEN + 1,
-                )
+                combine(wide_gradient, d_out[0], &second[0][i], MINIBATCH, HIDDEN + 1)
+                for b in range(OUTPUTS):
+                    gradient[last + i * OUTPUTS + b] = wide_gradient[b]
             rate = (
                 LEARNING_RATE * (steps - step) / steps
                 * sqrt(1 - pow(SQUARES_MOMENTUM, step + 1)) / (1 - pow(MOMENTUM, step + 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -80,22 +80,21 @@ class Batch:
     def __getitem__(self, name: str) -> Floats:
         """A parameter or quantity of each row: M_TOV, R_1.4, Lambda_1.25, P_c_TOV ..."""
         if not self._columns:
-            summary = self._solutions.summary[self._rows]
+            summary = self._solutions.summary.take(self._rows, axis=0)
             summary[~self.accepted] = np.nan
             self._columns.update(zip(compiled.SUMMARY, summary.T, strict=True))
             self._columns.update(zip(self.solver.model.parameters, self.theta.T, strict=True))
         if name in self._columns:
             return self._columns[name]
-        base, mass = split_mass(name) or (name.removesuffix("_TOV"), _HEAVIEST)
-        if base == name or base not in _OF_A_STAR:
-            require_known(
-                "quantity", name, (*self.solver.model.parameters, *self.solver.quantities)
-            )
-        inside = base in compiled.INTERIOR
-        if (mass, inside) not in self._stars:
-            masses = np.full((len(self), 1), mass)
-            self._stars[mass, inside] = self._solve_stars(inside, masses)[:, :, 0]
-        column: Floats = self._stars[mass, inside][_place(base)]
+        if not (star := _star_column(name)):
+            known = (*self.solver.model.parameters, *self.solver.quantities)
+            require_known("quantity", name, known)
+            raise KeyError(name)
+        key, place = star
+        if key not in self._stars:
+            mass, inside = key
+            self._stars[key] = self._solve_stars(inside, np.full((len(self), 1), mass))[:, :, 0]
+        column: Floats = self._stars[key][place]
         return column
 
     def table(self, names: Sequence[str]) -> Floats:
@@ -151,6 +150,15 @@ class Batch:
 
 def _place(name: str) -> int:
     return (compiled.STAR if name in compiled.STAR else compiled.INTERIOR).index(name)
+
+
+@lru_cache(maxsize=4096)
+def _star_column(name: str) -> tuple[tuple[float, bool], int] | None:
+    """A name's mass, whether it needs the star's interior, and its place in the kernel's answer."""
+    base, mass = split_mass(name) or (name.removesuffix("_TOV"), _HEAVIEST)
+    if base == name or base not in _OF_A_STAR:
+        return None
+    return (mass, base in compiled.INTERIOR), _place(base)
 
 
 def _points(points: int) -> int:

@@ -53,7 +53,7 @@ def evaluate(
     status = np.empty(len(rows), dtype=np.int8)
     for start in range(0, len(rows), _CHUNK):
         part = slice(start, start + _CHUNK)
-        batch = solver.solve(rows[part])
+        batch = solver.solve_checked(rows[part])
         status[part] = batch.status
         values[:-1, part] = batch.table(solver.quantities).T
         values[-1, part] = np.where(batch.accepted, nicer_log_likelihood(batch), np.nan)

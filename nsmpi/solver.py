@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmpi.arrays import Floats
 from nsmpi.barotrope_table import BarotropeTable, builtin_crust, compile_tables
 from nsmpi.batch import Batch
 from nsmpi.kernels import compiled
@@ -75,7 +76,10 @@ class Solver:
 
     def solve(self, theta: ArrayLike) -> Batch:
         """The EOS and stars of each row of parameters. A batch holds about 4 kB a row."""
-        rows = self.model.check(theta)
+        return self.solve_checked(self.model.check(theta))
+
+    def solve_checked(self, rows: Floats) -> Batch:
+        """`solve`, for rows that came from the model's `check`."""
         kernel_rows, tables = self.model.kernel_input(rows) if len(rows) else (rows, None)
         options, crust, settings, masses = self._kernel_arguments
         solutions = compiled.Solutions(
