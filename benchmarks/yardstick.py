@@ -1,7 +1,7 @@
 """The cost of one EOS in LALSimulation at its most favourable, which every speed is stated against.
 
 That is eight stars at a tolerance of 1e-3, on an EOS already built from 300 rows of a smooth fit
-to SLy. LALSimulation takes about a third longer on a crossover EOS.
+to SLy. LALSimulation takes nearly twice as long on a crossover EOS.
 """
 
 import tempfile
