@@ -162,9 +162,6 @@ class Study:
         solver = replace(self.solver, **solver_changes) if solver_changes else self.solver
         return Target(solver, self.priors, self.scenarios[scenario].constraints)
 
-    def with_steps(self, steps: int) -> Self:
-        return replace(self, sampler=replace(self.sampler, steps=steps))
-
     def document(self) -> Table:
         """The tables of a study file with every default written out."""
         return {
