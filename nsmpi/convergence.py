@@ -1,4 +1,4 @@
-"""Convergence diagnostics of Markov chains, on (chain, draw) arrays.
+"""Whether Markov chains have converged: the rule, and its diagnostics of (chain, draw) arrays.
 
 The definitions are those of Vehtari et al. 2021 (arXiv:1903.08008), and the estimators are
 ArviZ's. Ranks are taken here, several times faster than there, and against any reference sample,
@@ -8,13 +8,18 @@ A draw that is not finite means "this EOS has no such quantity": it adds nothing
 A diagnostic that does not exist (under four draws, or one value throughout) is NaN.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from arviz_stats.base.array import array_stats
 from scipy.special import ndtri
 
-from nsmpi.arrays import Bools, Floats
+from nsmpi.arrays import Floats
+
+if TYPE_CHECKING:
+    from nsmpi.runfile import RunFile
 
 R_HAT_LIMIT = 1.01
 ESS_LIMIT = 400.0
@@ -22,6 +27,135 @@ FEWEST_DRAWS = 4
 TAILS = (0.05, 0.95)
 # Columns that are 0 or 1: their mean is a probability.
 FLAGS = ("twins", "ends_before_maximum")
+# Values of one column that `judge_run` looks at first, and at most.
+FIRST_LOOK, MOST_VALUES = 2**13, 2**19
+FIRST_LOOK_DRAWS = 500  # of each chain at least, or R-hat is too noisy to pass with a margin
+
+
+class Diagnostics(NamedTuple):
+    """Of one column: the fraction of draws that have it, R-hat, ESSs, and the stuck chains."""
+
+    defined: float
+    r_hat: float
+    ess: float
+    ess_tail: float
+    stuck: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Converged means no problems. The figures are the worst over the parameters and quantities."""
+
+    converged: bool
+    problems: list[str]
+    r_hat: float = np.nan
+    ess: float = np.nan
+    ess_tail: float = np.nan
+
+
+def judge(
+    columns: Mapping[str, Diagnostics],
+    draws: int,
+    least_ess: float = ESS_LIMIT,
+    most_r_hat: float = R_HAT_LIMIT,
+) -> Verdict:
+    """The convergence rule: no chain is stuck, and every R-hat and ESS is within its limit.
+
+    Parameters
+    ----------
+    columns
+        The diagnostics of each parameter and quantity. One that most draws lack (the radius of
+        a very heavy star, say) does not count.
+    draws
+        The length of each chain.
+    least_ess, most_r_hat
+        Bulk and tail ESS must reach the first, and R-hat must stay below the second.
+
+    Returns
+    -------
+    Verdict
+        With a line for each part of the rule that fails.
+    """
+    if draws < FEWEST_DRAWS:
+        return Verdict(False, [f"too short to judge: under {FEWEST_DRAWS} draws a chain"])
+    judged = {name: column for name, column in columns.items() if column.defined >= 0.5}
+
+    def worst(field: str, sign: int) -> tuple[float, str]:
+        values = ((getattr(column, field), name) for name, column in judged.items())
+        found = (pair for pair in values if not np.isnan(pair[0]))
+        return max(found, key=lambda pair: sign * pair[0], default=(np.nan, ""))
+
+    highest, bulk, tail = worst("r_hat", 1), worst("ess", -1), worst("ess_tail", -1)
+    problems = []
+    if stuck := sorted({chain for column in judged.values() for chain in column.stuck}):
+        listed = ", ".join(map(str, stuck[:8])) + (" ..." if len(stuck) > 8 else "")
+        problems.append(f"stuck for half of the run or more: chain {listed}")
+    if highest[0] >= most_r_hat:
+        problems.append(f"R-hat of {highest[1]} is {highest[0]:.3f}, not below {most_r_hat}")
+    for kind, (ess, name) in (("bulk", bulk), ("tail", tail)):
+        if ess < least_ess:
+            problems.append(f"{kind} ESS of {name} is {int(ess)}, below {least_ess:.0f}")
+    return Verdict(not problems, problems, highest[0], bulk[0], tail[0])
+
+
+def diagnose(chains: Floats, is_free_parameter: bool) -> Diagnostics:
+    """What `judge` needs of one column's (chain, draw) values.
+
+    Only a free parameter can show a stuck chain: other columns may be constant by nature.
+    """
+    stuck = stuck_chains(chains) if is_free_parameter else ()
+    defined = float(np.isfinite(chains).mean())
+    return Diagnostics(defined, r_hat(chains), bulk_ess(chains), tail_ess(chains), stuck)
+
+
+def judge_run(run: "RunFile", interrupt: Callable[[], None] = lambda: None) -> dict[str, Verdict]:
+    """The verdict on each scenario of a run file, as the report gives it.
+
+    Parameters
+    ----------
+    run
+        Finished or not, sampled or reweighted. One thinned column is in memory at a time.
+    interrupt
+        Called before each column; it may raise to abandon the work.
+
+    Returns
+    -------
+    dict of str to Verdict
+        A column that passes with a wide margin on a few thousand evenly spaced draws is not
+        read further. So a passing ESS is a lower bound, and a failing one is exact.
+    """
+    verdicts = {}
+    for scenario in run.scenarios:
+        columns, draws = {}, run.complete(scenario)
+        for name in judged_columns(run.columns(scenario)) if draws else ():
+            interrupt()
+            columns[name] = _diagnose_stored(run, scenario, name)
+        verdicts[scenario] = judge(columns, draws)
+    return verdicts
+
+
+def _diagnose_stored(run: "RunFile", scenario: str, name: str) -> Diagnostics:
+    chains, draws = run.chains(scenario), run.complete(scenario)
+    most = max(MOST_VALUES // chains, FEWEST_DRAWS)
+    lengths = min(max(FIRST_LOOK // chains, FIRST_LOOK_DRAWS), most), most
+    for stride in dict.fromkeys(-(-draws // length) for length in lengths):
+        values = run.read(scenario, name, slice(None, None, stride))
+        found = diagnose(values, name in run.study.priors.free)
+        # Judged even if it is rare here, since in all the draws it may not be.
+        column = {name: found._replace(defined=1.0)}
+        if judge(column, draws, 4 * ESS_LIMIT, (1 + R_HAT_LIMIT) / 2).converged:
+            break
+    return found
+
+
+def verdict_lines(verdicts: Mapping[str, Verdict]) -> list[str]:
+    """The verdict on all scenarios in one line, and then a line for each problem."""
+    if failed := [name for name, verdict in verdicts.items() if not verdict.converged]:
+        problems = [f"  {name}: {line}" for name in failed for line in verdicts[name].problems]
+        return [f"UNCONVERGED: {', '.join(failed)}. Do not quote these results.", *problems]
+    return [
+        f"Converged: every R-hat is below {R_HAT_LIMIT}, and every ESS is {ESS_LIMIT:.0f} or more."
+    ]
 
 
 def judged_columns(names: Iterable[str]) -> list[str]:
@@ -29,10 +163,12 @@ def judged_columns(names: Iterable[str]) -> list[str]:
     return [name for name in names if name not in FLAGS and name.split("_")[0] != "lnL"]
 
 
-def stuck_chains(chains: Floats) -> Bools:
+def stuck_chains(chains: Floats) -> tuple[int, ...]:
     """Those that stay still for a whole half. R-hat can miss one such chain among many."""
-    first, second = np.array_split(chains, 2, axis=1)
-    return np.asarray((np.ptp(first, axis=1) == 0) | (np.ptp(second, axis=1) == 0))
+    if chains.shape[1] < FEWEST_DRAWS:
+        return ()
+    still = [np.ptp(half, axis=1) == 0 for half in np.array_split(chains, 2, axis=1)]
+    return tuple(np.flatnonzero(np.any(still, axis=0)).tolist())
 
 
 def r_hat(chains: Floats) -> float:

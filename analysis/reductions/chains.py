@@ -7,9 +7,9 @@ from scipy.special import ndtr
 
 from nsmpi.arrays import Floats
 from nsmpi.convergence import (
-    ESS_LIMIT,
-    FEWEST_DRAWS,
-    R_HAT_LIMIT,
+    Diagnostics,
+    Verdict,
+    judge,
     judged_columns,
     normal_scores,
     stuck_chains,
@@ -19,17 +19,6 @@ from nsmpi_analysis.run import SLAB, Run, reduction
 
 TRACED_CHAINS, TRACED_DRAWS = 16, 120
 RANK_BINS = 20
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """Converged means no problems. The figures are the worst over the parameters and quantities."""
-
-    converged: bool
-    problems: list[str]
-    r_hat: float
-    ess: float
-    ess_tail: float
 
 
 @dataclass(frozen=True)
@@ -48,33 +37,16 @@ def quantity_names(run: Run, scenario: str) -> list[str]:
 
 @reduction
 def verdict(run: Run, scenario: str) -> Verdict:
-    """Converged if no chain is stuck, every R-hat is below 1.01 and every ESS is 400 or more.
-
-    A quantity that most draws lack (the radius of a very heavy star, say) does not count.
-    """
-    if run.shape(scenario)[1] < FEWEST_DRAWS:
-        return Verdict(
-            False, [f"too short to judge: under {FEWEST_DRAWS} draws a chain"], *[np.nan] * 3
+    """`nsmpi.convergence.judge`, on the diagnostics that the report's tables show."""
+    columns = {}
+    for name in quantity_names(run, scenario):
+        found = marginal(run, scenario, name).statistics
+        is_free = name in run.free_parameters
+        stuck = stuck_chains(run.thinned(scenario, name, SLAB)) if is_free else ()
+        columns[name] = Diagnostics(
+            found["defined"], found["r_hat"], found["ess"], found["ess_tail"], stuck
         )
-    statistics = {x: marginal(run, scenario, x).statistics for x in quantity_names(run, scenario)}
-    judged = {name: s for name, s in statistics.items() if s["defined"] >= 0.5}
-
-    def worst(key: str, sign: int) -> tuple[float, str]:
-        found = [(s[key], name) for name, s in judged.items() if not np.isnan(s[key])]
-        return max(found, key=lambda pair: sign * pair[0], default=(np.nan, ""))
-
-    r_hat, bulk, tail = worst("r_hat", 1), worst("ess", -1), worst("ess_tail", -1)
-    problems = []
-    still = [stuck_chains(run.thinned(scenario, name, SLAB)) for name in run.free_parameters]
-    if stuck := np.flatnonzero(np.any(still, axis=0)).tolist():
-        listed = ", ".join(map(str, stuck[:8])) + (" ..." if len(stuck) > 8 else "")
-        problems.append(f"stuck for half of the run or more: chain {listed}")
-    if r_hat[0] >= R_HAT_LIMIT:
-        problems.append(f"R-hat of {r_hat[1]} is {r_hat[0]:.3f}, not below {R_HAT_LIMIT}")
-    for kind, (ess, name) in (("bulk", bulk), ("tail", tail)):
-        if ess < ESS_LIMIT:
-            problems.append(f"{kind} ESS of {name} is {int(ess)}, below {ESS_LIMIT:.0f}")
-    return Verdict(not problems, problems, r_hat[0], bulk[0], tail[0])
+    return judge(columns, run.shape(scenario)[1])
 
 
 @reduction

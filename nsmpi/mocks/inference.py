@@ -13,7 +13,7 @@ from nsmpi.target import Target
 
 WALKERS = 2
 FIRST_STEPS = 2 * STRIDE
-ENOUGH_ESS = 400
+ENOUGH_ESS = 400  # of importance weights, for reweighting to take the place of sampling
 # A long chain is thinned to this many draws, which bounds the memory.
 MOST_DRAWS = 16 * STRIDE
 
@@ -28,14 +28,15 @@ def random_numbers(seed: int, label: str, number: int) -> np.random.Generator:
 
 
 def infer(target: Target, settings: SamplerSettings, label: str, names: Sequence[str]) -> Posterior:
-    """Sample until every free parameter has enough effective draws, or the study's steps end."""
-    from nsmpi.convergence import bulk_ess  # a second to import, and a forecast may need none
+    """Sample until the free parameters and `names` have converged, or the study's steps end."""
+    from nsmpi.convergence import diagnose, judge  # a second to import; a forecast may need none
 
     walkers = [
         Walker.start(target, settings.seed, label, number, settings.burn_in)
         for number in range(WALKERS)
     ]
-    free = [target.columns.index(name) for name in target.priors.free]
+    free = target.priors.free
+    judged = {name: target.columns.index(name) for name in (*free, *names)}
     chains = np.empty((WALKERS, 0, len(target.columns)))
     steps, thin, converged = 0, 1, False
     while steps < settings.steps and not converged:
@@ -44,6 +45,7 @@ def infer(target: Target, settings: SamplerSettings, label: str, names: Sequence
             chains, thin = chains[:, 1::2], 2 * thin
         new = advance(target, walkers, settings.burn_in + steps, thin)
         chains = np.concatenate([chains, new], axis=1)
-        converged = all(bulk_ess(chains[..., column]) >= ENOUGH_ESS for column in free)
-    columns = [target.columns.index(name) for name in names]
+        found = {name: diagnose(chains[..., k], name in free) for name, k in judged.items()}
+        converged = judge(found, chains.shape[1]).converged
+    columns = [judged[name] for name in names]
     return Posterior(np.concatenate(chains[..., columns]), converged)

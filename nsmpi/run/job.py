@@ -5,7 +5,9 @@ import os
 import shlex
 import signal
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from nsmpi import kernels, mpi
@@ -17,6 +19,7 @@ from nsmpi.run.output import Start, make_room, plan_start, trim
 from nsmpi.run.pace import Pace
 from nsmpi.run.progress import choose_display, counted, say
 from nsmpi.run.status import describe_run
+from nsmpi.runfile import RunFile
 from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.stores import choose_writer, open_store
 from nsmpi.runfile.writer import RunWriter
@@ -32,6 +35,11 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
     path = Path(os.path.realpath(args.output)) if args.output.is_symlink() else args.output
     writer_name = choose_writer(args.writer, world)
     lock = RunLock(path)
+
+    def interrupt(where: str) -> None:
+        if stop.signal:
+            raise stopped(stop.signal, where, args, world.size)
+
     with ExitStack() as held:
 
         def plan() -> Start:
@@ -40,10 +48,6 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
             held.enter_context(lock)
             return plan_start(study, path, args.resume, args.overwrite)
 
-        def interrupt() -> None:
-            if stop.signal:
-                raise stopped(stop.signal, "as its file was being extended", args, world.size)
-
         start = world.from_root(plan)
         teams = form_teams(start.study, world.rank, world.size)
         is_fresh = not any(progress.step for progress in start.progress.values())
@@ -51,7 +55,8 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
             for team in teams:
                 team.start()
         levels = set(world.gather(kernels.LEVEL))
-        world.from_root(lambda: make_room(start, path, shlex.join(args.command_line), interrupt))
+        extending = partial(interrupt, "as its file was being extended")
+        world.from_root(lambda: make_room(start, path, shlex.join(args.command_line), extending))
         if world.is_root:
             start = _announce(start, world.size, writer_name, levels)
 
@@ -70,10 +75,17 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
         if not stopped_by and loop.reached:
             world.from_root(lambda: trim(path))
     if stopped_by:
-        where = f"at step {loop.step:,} of {loop.rule.last_step:,}"
+        where = f"at step {loop.step:,} of {loop.rule.last_step:,}, so it is partial"
         raise stopped(stopped_by, where, args, world.size)
-    if world.is_root:
-        print(describe_run(path))
+    world.from_root(lambda: _conclude(path, partial(interrupt, "before its convergence verdict")))
+
+
+def _conclude(path: Path, interrupt: Callable[[], None]) -> None:
+    from nsmpi.convergence import judge_run, verdict_lines  # Slow to import: on rank 0 alone.
+
+    print(describe_run(path), flush=True)
+    with RunFile(path) as run:
+        print("", *verdict_lines(judge_run(run, interrupt)), sep="\n")
 
 
 def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
@@ -106,6 +118,6 @@ def stopped(number: int, where: str, args: Namespace, ranks: int) -> Stopped:
     words = [word for word in args.command_line if word not in ("--overwrite", "--resume")]
     launcher = [own_mpiexec(), "-n", str(ranks)] if ranks > 1 else []
     return Stopped(
-        f"{signal.Signals(number).name} stopped the run {where}, with nothing lost. To resume it:\n"
+        f"{signal.Signals(number).name} stopped the run {where}. Nothing is lost. To resume it:\n"
         f"  {shlex.join([*launcher, *words, '--resume'])}"
     )

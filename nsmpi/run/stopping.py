@@ -4,8 +4,6 @@ Chains are judged at fixed numbers of draws, from the file, so where a scenario 
 neither on the ranks, nor on interruptions, nor on the step limit.
 """
 
-import numpy as np
-
 from nsmpi.arrays import Floats
 from nsmpi.study import SamplerSettings
 
@@ -36,19 +34,12 @@ class StoppingRule:
         return -int(-chains * draws // values)
 
     def is_met(self, chains: Floats, is_free_parameter: bool) -> bool:
-        """By one column's (chain, draw) values. As in the report, rare quantities do not count."""
+        """Whether one column's (chain, draw) values pass the convergence rule at the targets."""
         from nsmpi import convergence
 
-        defined = chains[np.isfinite(chains)]
-        if is_free_parameter:
-            if convergence.stuck_chains(chains).any():
-                return False
-        elif defined.size < chains.size / 2 or np.ptp(defined) == 0:
-            return True
-        least_ess = self.settings.target_ess or convergence.ESS_LIMIT
-        most_r_hat = self.settings.target_r_hat or convergence.R_HAT_LIMIT
-        return (
-            convergence.bulk_ess(chains) >= least_ess
-            and convergence.r_hat(chains) < most_r_hat
-            and not convergence.tail_ess(chains) < least_ess  # NaN where a tail is one value
-        )
+        return convergence.judge(
+            {"": convergence.diagnose(chains, is_free_parameter)},
+            chains.shape[1],
+            self.settings.target_ess or convergence.ESS_LIMIT,
+            self.settings.target_r_hat or convergence.R_HAT_LIMIT,
+        ).converged

@@ -37,6 +37,7 @@ def test_a_signal_stops_the_run_at_a_checkpoint(own, study, output, ranks, numbe
         *_, message, command = finish(job, 75).stderr.splitlines()
     assert step_of(output) > 0
     assert f"{number.name} stopped the run at step {step_of(output):,} " in message
+    assert "partial" in message
     printed = shlex.split(command)
     assert [Path(printed[0]).name, *printed[1:]] == [
         *(["mpiexec", "-n", "2"] if ranks else []),

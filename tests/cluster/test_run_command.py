@@ -161,3 +161,12 @@ def test_an_empty_prior_is_refused_before_the_file_is_overwritten(own, finished,
     (line,) = own.run(2, "run", empty, "-o", finished, "--overwrite", status=2).stderr.splitlines()
     assert "no valid EOS" in line
     assert finished.read_bytes() == before
+
+
+def test_a_run_ends_with_the_verdict_also_when_it_was_finished_before(nsmpi, study, output):
+    words = "run", study, "-o", output, "--resume", "--scenario", "filter", "--burn-in", 4000
+    for steps in (30, 30):
+        lines = nsmpi(*words, "--steps", steps).out.splitlines()
+        assert "UNCONVERGED: filter. Do not quote these results." in lines
+        assert re.fullmatch(r"  filter: tail ESS of \S+ is \d+, below 400", lines[-1])
+    assert nsmpi(*words, "--steps", 9000).out.splitlines()[-1].startswith("Converged: ")
