@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import signal
+import socket
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -58,12 +59,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def draft_folder(path: Path) -> Iterator[Path]:
     """Yield a hidden, empty folder beside `path`, and remove it however the block ends.
 
-    SIGTERM raises SystemExit meanwhile, unless the program handles it already. What SIGKILL
-    leaves behind is removed by the next draft of the same `path`.
+    What SIGKILL leaves behind is removed by the next draft of the same `path`.
     """
     remove_drafts(path)
-    folder = path.parent / (_draft_prefix(path) + secrets.token_hex(4))
-    with _signals_handled(_exit, lambda handler: handler == signal.SIG_DFL):
+    folder = path.parent / f"{_prefix(path)}{_host()}-{os.getpid()}-{secrets.token_hex(4)}"
+    with unwinding_on_signals():
         try:
             folder.mkdir()
             yield folder
@@ -73,8 +73,10 @@ def draft_folder(path: Path) -> Iterator[Path]:
 
 def remove_drafts(path: Path) -> None:
     """Free the space that a killed writer of `path` still takes."""
-    for folder in path.parent.glob(f"{_draft_prefix(path)}*"):
-        shutil.rmtree(folder, ignore_errors=True)
+    for folder in path.parent.glob(f"{_prefix(path)}*-*-*"):
+        host, process = folder.name.split("-")[-3:-1]
+        if host != _host() or not _is_another_live_process(process):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def flush_to_disk(path: Path) -> None:
@@ -85,6 +87,27 @@ def flush_to_disk(path: Path) -> None:
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.EROFS):
                 raise  # Those four mean that the mount has no fsync.
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """Let the block clear up before SIGTERM or the like ends the process.
+
+    A signal that the program handles or ignores is left to it.
+    """
+    received: list[int] = []
+
+    def unwind(number: int, frame: FrameType | None) -> None:
+        received.append(number)
+        if len(received) == 1:  # A second one must not cut the clearing up short.
+            raise KeyboardInterrupt  # which no handler of errors takes for one
+
+    try:
+        with _signals_handled(unwind, lambda handler: handler == signal.SIG_DFL):
+            yield
+    finally:
+        if received:
+            signal.raise_signal(received[0])
 
 
 @contextmanager
@@ -99,13 +122,23 @@ def signals_deferred() -> Iterator[None]:
             signal.raise_signal(number)
 
 
-def _draft_prefix(path: Path) -> str:
+def _prefix(path: Path) -> str:
     # A checksum, since the name itself may be as long as the file system allows.
     return f".nsmpi-draft-{zlib.crc32(os.fsencode(path.name)):08x}-"
 
 
-def _exit(number: int, frame: FrameType | None) -> None:
-    raise SystemExit(128 + number)
+def _host() -> str:
+    return f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
+
+
+def _is_another_live_process(process: str) -> bool:
+    try:
+        os.kill(int(process), 0)  # Signal 0 only asks.
+    except (ProcessLookupError, ValueError, OverflowError):
+        return False
+    except PermissionError:
+        return True
+    return int(process) != os.getpid()
 
 
 @contextmanager

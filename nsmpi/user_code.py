@@ -12,6 +12,7 @@ from typing import Any
 from nsmpi.errors import InputError
 from nsmpi.files import read_bytes
 from nsmpi.settings import Arrays, array_text, require_known, text_array
+from nsmpi.trust import BARRED, refusal
 
 MAX_SOURCE_BYTES = 2**22
 
@@ -24,12 +25,16 @@ class UserFunction:
     path: str
     name: str
     options: dict[str, Any] = field(default_factory=dict, hash=False)
+    barred: bool = False  # from a run file, and not trusted
 
     @classmethod
     def from_data(cls, data: Arrays, name: str, options: dict[str, Any]) -> "UserFunction":
-        return cls(array_text(data["source"]), array_text(data["path"]), name, options)
+        source, path = array_text(data["source"]), array_text(data["path"])
+        return cls(source, path, name, options, BARRED in data)
 
     def compiled(self) -> Callable[..., Any]:
+        if self.barred:
+            raise refusal(f"function {self.name!r:.80}")
         try:
             module = _run_source(self.source, self.path)
         except (Exception, SystemExit) as error:

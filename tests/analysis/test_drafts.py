@@ -51,7 +51,7 @@ def test_a_signal_leaves_the_old_file_and_no_lasting_litter(tmp_path, number):
     file = tmp_path / "out"
     file.write_text("old")
     command = [sys.executable, "-c", SIGNALLED_WRITER, file, str(number.value)]
-    assert subprocess.run(command, capture_output=True).returncode in (-number, 128 + number)
+    assert subprocess.run(command, capture_output=True).returncode == -number
     assert file.read_text() == "old"
     if number == signal.SIGKILL:
         with replacing(file) as draft:
