@@ -20,6 +20,8 @@ cdef struct Settings:
     double max_cs2
     bint crossover_above_saturation
     bint positive_hadronic_pressure
+    bint positive_symmetry_energy
+    bint reaches_maximum_mass
 
 cdef struct Node:
     double coordinate
@@ -33,8 +35,9 @@ cdef struct Builder:
     const Table* tables  # of a tabulated model
     const double* options  # numbers that a model fixes for all its EOSs
     Barotrope barotrope
-    double n_t
+    double n_t  # where the core's own matter begins, if that is on an attached crust
     double P_t
+    double eps_negative_symmetry  # where nucleons lose their symmetry energy; NaN without any
     double feature_eps, feature_width  # where a model knows that it changes quickly
     bint ended  # cs2 has reached zero
     double eps_rejected  # where a filter failed

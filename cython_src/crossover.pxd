@@ -1,6 +1,6 @@
 # Hadronic and quark pressures blended by tanh((eps - eps_bar) / Gamma).
 
-from libc.math cimport isnan
+from libc.math cimport INFINITY, isnan
 
 from builder cimport EVEN, Builder, place_seeds
 from constants cimport (
@@ -97,6 +97,8 @@ cdef inline Status build_crossover(Builder* builder, const double* theta, int si
     status = build_outer_core(builder, crossover_states, model, stop.n, EVEN)
     if status != OK:
         return status
+    if builder.eps_negative_symmetry > model.eps_bar + 2.0 * model.Gamma:
+        builder.eps_negative_symmetry = INFINITY  # The crossover has ended there.
     builder.barotrope.eps_quark = model.eps_bar
     builder.barotrope.later_branches = False
     last = builder.barotrope.points[builder.barotrope.count - 1]

@@ -62,6 +62,7 @@ cdef inline bint attach_crust(Builder* builder, Matter first, double join) noexc
         append_step(barotrope, along_row(&barotrope.join, BY_ENTHALPY, enthalpy))
     append_step(barotrope, core.matter)
     begin_core(barotrope, core.matter)
+    builder.n_t = core.matter.n
     return True
 
 

@@ -26,6 +26,11 @@ cdef struct Curve:
     Py_ssize_t* first  # each branch's first and last point
     Py_ssize_t* last
 
+# Part of one branch, over which the prior on a star's mass has one density.
+cdef struct Stretch:
+    Py_ssize_t branch
+    double low, high, density
+
 cdef struct Chord:
     double u, v, du, dv, dm
 
@@ -98,21 +103,61 @@ cdef inline double mass_range(const Curve* curve, double lowest) noexcept nogil:
     return total
 
 
-cdef inline bint chord_above(
-    const Frame* frame, const Curve* curve, Py_ssize_t i, Py_ssize_t j, double lowest, Chord* chord
+cdef inline bint next_stretch(
+    const Curve* curve, double lowest, bint normalised, Stretch* stretch
 ) noexcept nogil:
-    """The part above `lowest` of the chord from point i to point j; false if there is none."""
-    cdef double m = curve.mass[i], r = curve.ordinate[i]
-    if curve.mass[j] <= greater(m, lowest):
+    """Move on through the stable stars above `lowest`, from `before_stretches()`; false at the end.
+
+    The prior is 1 a solar mass, which twins divide among them; or if `normalised`, it is the same
+    for every star and adds up to 1.
+    """
+    cdef Py_ssize_t b, stars = 0
+    cdef double low, high
+    while stretch.branch < curve.branches:
+        low = greater(curve.mass[curve.first[stretch.branch]], lowest)
+        stretch.low = greater(low, stretch.high)
+        stretch.high = curve.mass[curve.last[stretch.branch]]
+        if stretch.low < stretch.high:
+            break
+        stretch.branch, stretch.high = stretch.branch + 1, 0
+    else:
         return False
-    if m < lowest:
-        r += (curve.ordinate[j] - r) * (lowest - m) / (curve.mass[j] - m)
-        m = lowest
-    chord.dm = curve.mass[j] - m
+    if normalised:
+        stretch.density = 1 / mass_range(curve, lowest)
+        return True
+    for b in range(curve.branches):
+        low, high = curve.mass[curve.first[b]], curve.mass[curve.last[b]]
+        if stretch.low < high:
+            stars += low <= stretch.low
+            stretch.high = lesser(stretch.high, high if low <= stretch.low else low)
+    stretch.density = 1.0 / stars
+    return True
+
+
+cdef inline Stretch before_stretches() noexcept nogil:
+    return Stretch(0, 0, 0, 0)
+
+
+cdef inline bint chord_within(
+    const Frame* frame, const Curve* curve, Py_ssize_t i, Py_ssize_t j, double low, double high,
+    Chord* chord,
+) noexcept nogil:
+    """The part between two masses of the chord from point i to point j; false if there is none."""
+    cdef double m = curve.mass[i], r = curve.ordinate[i]
+    cdef double dm = curve.mass[j] - m, dr = curve.ordinate[j] - r, slope
+    if lesser(curve.mass[j], high) <= greater(m, low):
+        return False
+    if m < low or curve.mass[j] > high:
+        slope = dr / dm
+        r += slope * greater(low - m, 0)
+        m = greater(m, low)
+        dm = lesser(curve.mass[j], high) - m
+        dr = slope * dm
+    chord.dm = dm
     chord.u = frame.a * (m - frame.mass)
     chord.v = frame.b * (m - frame.mass) + frame.c * (r - frame.radius)
-    chord.du = frame.a * chord.dm
-    chord.dv = frame.b * chord.dm + frame.c * (curve.ordinate[j] - r)
+    chord.du = frame.a * dm
+    chord.dv = frame.b * dm + frame.c * dr
     return True
 
 
@@ -138,7 +183,7 @@ cdef inline double nearest_on_curve(
     for b in range(curve.branches):
         start = chord_at(curve, b, greater(frame.mass, lowest))
         for i in range(start, curve.last[b]):
-            if chord_above(frame, curve, i, i + 1, lowest, &chord):
+            if chord_within(frame, curve, i, i + 1, lowest, INFINITY, &chord):
                 if chord.u > 0 and chord.u * chord.u > best:
                     break
                 best = lesser(nearest_square(&chord), best)
@@ -146,7 +191,7 @@ cdef inline double nearest_on_curve(
             u = frame.a * (curve.mass[i + 1] - frame.mass)
             if u < 0 and u * u > best:
                 break
-            if chord_above(frame, curve, i, i + 1, lowest, &chord):
+            if chord_within(frame, curve, i, i + 1, lowest, INFINITY, &chord):
                 best = lesser(nearest_square(&chord), best)
     return best
 
@@ -202,33 +247,37 @@ cdef inline double chord_mean(const Chord* chord, double offset) noexcept nogil:
     ) / length
 
 
-def normal_mean(mass, radius, branch, const double[::1] frame_values, double lowest):
-    """ln of the mean of exp(-(u^2 + v^2) / 2) over the stable masses above `lowest`.
+def normal_mean(
+    mass, radius, branch, const double[::1] frame_values, double lowest, bint normalised
+):
+    """ln of the integral of exp(-(u^2 + v^2) / 2) over the mass prior of `next_stretch`.
 
-    A frame with c = 0 measures the mass alone, and needs but one chord for each branch.
+    A frame with c = 0 measures the mass alone, and needs but one chord for each stretch.
     """
     cdef Family family = Family(mass, radius, branch)
     result = np.empty(family.rows)
     cdef double[::1] out = result
     cdef Frame frame = as_frame(&frame_values[0])
-    cdef Py_ssize_t row, b, i, j
+    cdef Py_ssize_t row, i, j, last
     cdef Curve curve
+    cdef Stretch part
     cdef Chord chord
     cdef double best, total, reach
     with nogil:
         for row in range(family.rows):
-            curve, total = family.curve(row), 0
+            curve, total, part = family.curve(row), 0, before_stretches()
             best = nearest_on_curve(&frame, &curve, lowest)
             reach = sqrt(best + NEGLIGIBLE) / frame.a
-            for b in range(curve.branches):
-                i = chord_at(&curve, b, greater(frame.mass - reach, lowest))
-                while i < curve.last[b] and curve.mass[i] < frame.mass + reach:
-                    j = i + 1 if frame.c else curve.last[b]
-                    if chord_above(&frame, &curve, i, j, lowest, &chord):
+            while next_stretch(&curve, lowest, normalised, &part):
+                i = chord_at(&curve, part.branch, greater(frame.mass - reach, part.low))
+                last = curve.last[part.branch]
+                while i < last and curve.mass[i] < lesser(frame.mass + reach, part.high):
+                    j = i + 1 if frame.c else last
+                    if chord_within(&frame, &curve, i, j, part.low, part.high, &chord):
                         if nearest_square(&chord) < best + NEGLIGIBLE:
-                            total += chord.dm * chord_mean(&chord, best)
+                            total += part.density * chord.dm * chord_mean(&chord, best)
                     i = j
-            out[row] = log(total / mass_range(&curve, lowest)) - 0.5 * best if total else -INFINITY
+            out[row] = log(total) - 0.5 * best if total else -INFINITY
     return result
 
 
@@ -302,26 +351,25 @@ cdef inline double chord_density(
 
 cdef inline double integrate_samples(
     const Frame* frame, const Curve* curve, const Grid* grid, double spacing,
-    double lowest, double highest,
+    Py_ssize_t branch, double low, double high,
 ) noexcept nogil:
-    """The integral of `density_at` over mass, from `lowest` to the chord that holds `highest`."""
+    """The integral of `density_at` over mass, along a branch from `low` to `high`."""
     cdef double total = 0
-    cdef Py_ssize_t b, i
+    cdef Py_ssize_t i
     cdef Chord chord
-    for b in range(curve.branches):
-        for i in range(chord_at(curve, b, lowest), curve.last[b]):
-            if curve.mass[i] > highest:
-                break
-            if chord_above(frame, curve, i, i + 1, lowest, &chord):
-                total += chord.dm * chord_density(grid, &chord, spacing)
+    for i in range(chord_at(curve, branch, low), curve.last[branch]):
+        if curve.mass[i] > high:
+            break
+        if chord_within(frame, curve, i, i + 1, low, high, &chord):
+            total += chord.dm * chord_density(grid, &chord, spacing)
     return total
 
 
 def sample_mean(
-    mass, radius, branch, const double[::1] frame_values, double lowest,
+    mass, radius, branch, const double[::1] frame_values, double lowest, bint normalised,
     const float[:, ::1] values, const double[::1] layout, double spacing, const double[::1] bulk,
 ):
-    """ln of the mean of `sample_density` over the stable masses above `lowest`.
+    """ln of the integral of `sample_density` over the mass prior of `next_stretch`.
 
     `bulk` is a range of mass, and a bound on the integral along any one branch outside it.
     """
@@ -331,17 +379,23 @@ def sample_mean(
     cdef Frame frame = as_frame(&frame_values[0])
     cdef Grid grid = as_grid(values, layout)
     cdef Curve curve
-    cdef double total
+    cdef Stretch part
+    cdef double total, integral
     cdef Py_ssize_t row
     with nogil:
         for row in range(family.rows):
-            curve = family.curve(row)
-            total = integrate_samples(
-                &frame, &curve, &grid, spacing, greater(bulk[0], lowest), bulk[1]
-            )
-            if total < 300 * curve.branches * bulk[2]:
-                total = integrate_samples(&frame, &curve, &grid, spacing, lowest, INFINITY)
-            out[row] = log(total / mass_range(&curve, lowest)) if total else -INFINITY
+            curve, total, part = family.curve(row), 0, before_stretches()
+            while next_stretch(&curve, lowest, normalised, &part):
+                integral = integrate_samples(
+                    &frame, &curve, &grid, spacing, part.branch,
+                    greater(bulk[0], part.low), lesser(bulk[1], part.high),
+                )
+                if integral < 300 * bulk[2]:
+                    integral = integrate_samples(
+                        &frame, &curve, &grid, spacing, part.branch, part.low, part.high
+                    )
+                total += part.density * integral
+            out[row] = log(total) if total else -INFINITY
     return result
 
 

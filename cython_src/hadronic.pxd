@@ -8,7 +8,7 @@ from constants cimport (
     NO_CRUST_TRANSITION, NUCLEON_MASS, OK, PI, SATURATION_DENSITY, SATURATION_ENERGY, Status,
 )
 from crust cimport attach_crust
-from interpolation cimport hermite, invert_rising
+from interpolation cimport Cubic, hermite, invert_rising, turning_points, value_at
 from matter cimport Matter
 from smooth_piece cimport append_nodes, resolve_piece
 from states cimport MAX_STATES, StateFunction, States, evaluate, first_zero
@@ -220,12 +220,36 @@ cdef inline Reach density_at(
     return Reach(n, eps - states.eps[0] < states.eps[0] + states.pressure[0])
 
 
+cdef inline double symmetry_zero(Nuclear nuclear, double low, double high) noexcept nogil:
+    """The eps at which S first falls to zero for n from low to high; inf if it does not."""
+    cdef Expansion first = symmetry_energy(nuclear, low), last = symmetry_energy(nuclear, high)
+    cdef double width = high - low, n
+    cdef Cubic deficit = hermite(
+        -first.value, -last.value, -first.slope * width / low, -last.slope * width / high
+    )
+    cdef double[3] ends
+    cdef int count = turning_points(deficit, ends), i
+    ends[count] = 1.0
+    for i in range(count + 1):
+        if value_at(deficit, ends[i]) >= 0.0:
+            n = low + width * ends[i] * invert_rising(Cubic(
+                deficit.c0, deficit.c1 * ends[i], deficit.c2 * ends[i] * ends[i],
+                deficit.c3 * ends[i] * ends[i] * ends[i],
+            ), 0.0)
+            return n * (NUCLEON_MASS + symmetric_matter(nuclear, n).value)  # pure neutrons
+    return INFINITY
+
+
 cdef inline Status build_outer_core(
     Builder* builder, StateFunction function, const void* model, double n_stop, int grading
 ) noexcept nogil:
-    """The crust, and a model's matter from n_t to n_stop, or to where its cs2 reaches zero."""
+    """The crust, and a model's matter from n_t to n_stop, or to where its cs2 reaches zero.
+
+    The model's parameters start with the nuclear ones.
+    """
     cdef Node* nodes
     cdef int count
+    builder.eps_negative_symmetry = symmetry_zero((<const Nuclear*>model)[0], builder.n_t, n_stop)
     place_seeds(
         builder, builder.n_t, max(n_stop, builder.n_t), DENSITY_OFFSET, LOG_DENSITY_STEP, grading
     )

@@ -14,7 +14,7 @@ from libc.string cimport memcpy
 from barotrope cimport MAX_POINTS, Barotrope, matter_at
 from builder cimport Builder, Settings
 from constants cimport OK
-from crossover cimport build_crossover
+from crossover cimport build_crossover, crossover_states
 from curve cimport CurveScratch, Polyline, trace_curve
 from family cimport (
     COLUMNS, LOG_LAMBDA, LOG_PRESSURE, MAX_KNOTS, RADIUS, Family, FamilyScratch, Knot,
@@ -28,14 +28,14 @@ from polytrope cimport build_polytrope
 from solution cimport BuildFunction, Problem, Summary, centre_of, solve
 from sound_speed cimport build_sound_speed
 from spectral cimport build_spectral
-from states cimport MAX_STATES, States, evaluate
+from states cimport MAX_STATES, StateFunction, States, evaluate
 from table cimport Row, Surface, Table, link_rows
 from tabulated cimport build_tabulated
 
 # The columns of what the methods below return.
 SUMMARY = (
     "n_t", "P_t", "cs2_max", "eps_at_cs2_max", "ends_before_maximum", "twins", "eps_rejected",
-    "M_TOV", "R_TOV", "eps_c_TOV",
+    "M_TOV", "R_TOV", "eps_c_TOV", "crust_past_table", "negative_symmetry_energy",
 )
 STAR = ("R", "Lambda", "eps_c", "P_c", "cs2_c", "n_c")
 INTERIOR = ("I", "M_baryon", "crust_thickness", "M_quark", "R_quark")
@@ -137,14 +137,11 @@ cdef class Solutions:
 
     def __cinit__(
         self, str model, const double[:, ::1] theta, const double[::1] options, Tables tables,
-        Tables crust, tuple settings, const double[::1] masses,
+        Tables crust, Settings settings, const double[::1] masses,
     ):
         cdef Py_ssize_t count = theta.shape[0], row
         cdef Problem problem = Problem(
             build_function(model), theta.shape[1], &masses[0], masses.shape[0]
-        )
-        cdef Settings chosen = Settings(
-            settings[0], settings[1], settings[2], settings[3], settings[4], settings[5]
         )
         self.status = np.empty(count, dtype=np.int8)
         self.summary = np.empty((count, len(SUMMARY)))
@@ -157,7 +154,7 @@ cdef class Solutions:
         self.records = <Record*>allocate(count * sizeof(Record))
         self.pool.memory, self.pool.size = <char*>allocate(4096 * count), 4096 * count
         cdef Workspace* work = <Workspace*>allocate(sizeof(Workspace))
-        work.builder.settings, work.builder.options = chosen, &options[0]
+        work.builder.settings, work.builder.options = settings, &options[0]
         work.builder.crust = crust.tables
         work.builder.tables = NULL if tables is None else tables.tables
         work.builder.barotrope.points = work.points
@@ -341,6 +338,25 @@ def nuclear_matter(const double[:, ::1] theta, const double[::1] n):
                     out[0, row, first + i] = symmetry_energy(nuclear, n[first + i]).value
                     out[1, row, first + i] = 0.5 * (1.0 - delta[i])
                 first += states.count
+    return result
+
+
+def uniform_pressure(const double[:, ::1] theta, const double[::1] n, bint blended):
+    """The meta-model's pressure for each row and n; if `blended`, that of the crossover."""
+    result = np.empty((theta.shape[0], n.shape[0]))
+    cdef double[:, ::1] out = result
+    cdef StateFunction function = crossover_states if blended else hadronic_states
+    cdef States states
+    cdef Py_ssize_t row, first, count
+    with nogil:
+        for row in range(theta.shape[0]):
+            first = 0
+            while first < n.shape[0]:
+                count = min(n.shape[0] - first, <Py_ssize_t>MAX_STATES)
+                memcpy(states.coordinate, &n[first], count * sizeof(double))
+                evaluate(function, &theta[row, 0], &states, count)
+                memcpy(&out[row, first], states.pressure, count * sizeof(double))
+                first += count
     return result
 
 

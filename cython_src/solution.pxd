@@ -1,22 +1,23 @@
 # One EOS from parameters to filters: barotrope, star family, and a second look where in doubt.
 
-from libc.math cimport NAN, exp, fabs
+from libc.math cimport NAN, exp, fabs, isnan
 
 from barotrope cimport Barotrope, Peak, fill_baryon_density, matter_at, sound_speed_peak
 from builder cimport Builder
-from constants cimport ACAUSAL, OK, TOO_LIGHT, Status
+from constants cimport ACAUSAL, ENDS_BEFORE_MAXIMUM, NEGATIVE_SYMMETRY_ENERGY, OK, TOO_LIGHT, Status
 from family cimport (
     LIGHTEST_MASS, MASS, RADIUS, Family, FamilyScratch, Knot, has_twins, log_pressure, mass_of,
     solve_family,
 )
 from matter cimport BY_PRESSURE, Matter
+from table cimport Table
 
 ctypedef Status (*BuildFunction)(Builder* builder, const double* theta, int size) noexcept nogil
 
 # In the order of SUMMARY in kernels.pyx.
 cdef struct Summary:
     double n_t, P_t, cs2_max, eps_at_cs2_max, ends_before_maximum, twins, eps_rejected
-    double M_TOV, R_TOV, eps_c_TOV
+    double M_TOV, R_TOV, eps_c_TOV, crust_past_table, negative_symmetry_energy
 
 cdef struct Problem:
     BuildFunction build
@@ -74,6 +75,7 @@ cdef inline Status solve_once(
     Family* family, Summary* summary, bint* doubtful,
 ) noexcept nogil:
     cdef Barotrope* barotrope = &builder.barotrope
+    cdef const Table* crust = builder.crust
     cdef const Knot* heaviest
     cdef Matter top
     cdef Peak peak
@@ -84,9 +86,10 @@ cdef inline Status solve_once(
     barotrope.eps_quark = NAN
     barotrope.later_branches, builder.ended = True, False
     builder.n_t = builder.P_t = builder.eps_rejected = builder.feature_width = NAN
+    builder.eps_negative_symmetry = NAN
     status = problem.build(builder, theta, problem.size)
     summary[0] = Summary(
-        builder.n_t, builder.P_t, NAN, NAN, NAN, NAN, builder.eps_rejected, NAN, NAN, NAN
+        builder.n_t, builder.P_t, NAN, NAN, NAN, NAN, builder.eps_rejected, NAN, NAN, NAN, NAN, NAN
     )
     doubtful[0] = False
     if status != OK:
@@ -106,12 +109,23 @@ cdef inline Status solve_once(
         top = centre_of(barotrope, log_pressure(&family.knots[family.count - 1]))
     peak = sound_speed_peak(barotrope, top)
     summary.cs2_max, summary.eps_at_cs2_max = peak.cs2, peak.eps
+    if not isnan(builder.n_t):
+        summary.crust_past_table = builder.n_t > crust.rows[crust.count - 1].matter.n
+    if not isnan(builder.eps_negative_symmetry):
+        summary.negative_symmetry_energy = builder.eps_negative_symmetry < top.eps
     doubtful[0] = lead < 0.001 or is_doubtful(problem, builder, family, summary)
     # The margin is for a cs2 that is exactly at the limit, by the model's construction.
     if peak.cs2 > builder.settings.max_cs2 + 1e-9:
         summary.eps_rejected = peak.eps
         return ACAUSAL
-    return TOO_LIGHT if summary.M_TOV < builder.settings.min_M_TOV else OK
+    if summary.M_TOV < builder.settings.min_M_TOV:
+        return TOO_LIGHT
+    if builder.settings.positive_symmetry_energy and summary.negative_symmetry_energy > 0.0:
+        summary.eps_rejected = builder.eps_negative_symmetry
+        return NEGATIVE_SYMMETRY_ENERGY
+    if builder.settings.reaches_maximum_mass and family.ends_before_maximum:
+        return ENDS_BEFORE_MAXIMUM
+    return OK
 
 
 cdef inline Status solve(

@@ -34,6 +34,11 @@ _REASONS = {
     "no_crust_match": "the core does not meet the crust at any density",
     "adiabatic_index_out_of_range": "the adiabatic index leaves 0.6 to 4.5 at "
     "eps = {eps_rejected:.5g} MeV/fm^3",
+    "negative_symmetry_energy": "the symmetry energy is negative above eps = {eps_rejected:.5g} "
+    "MeV/fm^3, inside a stable star",
+    "ends_before_maximum": "the EOS ends at eps = {eps_rejected:.5g} MeV/fm^3, where the mass, "
+    "{M_TOV:.5g} Msun, still rises",
+    "unresolved": "the EOS changes too abruptly, or too often, for the solver to follow it",
 }
 _NO_STARS = "the EOS ends at eps = {eps_rejected:.5g} MeV/fm^3, too early for any neutron star"
 

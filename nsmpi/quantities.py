@@ -16,6 +16,9 @@ STATUSES = (
     "transition_in_crust",
     "no_crust_match",
     "adiabatic_index_out_of_range",
+    "negative_symmetry_energy",
+    "ends_before_maximum",
+    "unresolved",
 )
 
 
@@ -47,6 +50,8 @@ _FIXED = {
     "cs2_max": ("", r"\max\,c_s^2"),
     "eps_at_cs2_max": (_ENERGY_DENSITY, r"\varepsilon(\max\,c_s^2)"),
     "ends_before_maximum": ("", r"\mathrm{ends\ before\ maximum}"),
+    "crust_past_table": ("", r"\mathrm{crust\ past\ its\ table}"),
+    "negative_symmetry_energy": ("", r"E_\mathrm{sym}<0"),
     "twins": ("", r"\mathrm{twins}"),
     "lnL": ("", r"\ln\mathcal{L}"),
 }

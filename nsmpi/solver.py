@@ -1,7 +1,7 @@
 """A model with the settings that turn its parameters into filtered EOSs and their stars."""
 
 import math
-from dataclasses import astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,12 +24,28 @@ MOST_MASSES = 200
 
 @dataclass(frozen=True)
 class Filters:
-    """The rules that reject an EOS; 0, inf or False switches one off."""
+    """The rules that reject an EOS; 0, inf or False switches one off.
+
+    Parameters
+    ----------
+    min_M_TOV
+        The least maximum mass, in solar masses.
+    max_cs2
+        The highest squared sound speed inside any stable star.
+    crossover_above_saturation, positive_hadronic_pressure
+        The two rules of Grundler & Li on the `crossover` model.
+    positive_symmetry_energy
+        Reject nucleons with a negative symmetry energy inside any stable star.
+    reaches_maximum_mass
+        Reject an EOS that ends while the mass of its stars still rises.
+    """
 
     min_M_TOV: float = 1.97
     max_cs2: float = 1.0
     crossover_above_saturation: bool = True
     positive_hadronic_pressure: bool = True
+    positive_symmetry_energy: bool = False
+    reaches_maximum_mass: bool = False
 
     def __post_init__(self) -> None:
         require_within("min_M_TOV", self.min_M_TOV, 0, MASS_LIMITS[1], "Msun")
@@ -92,7 +108,7 @@ class Solver:
         return (
             np.array(self.model.kernel_options, dtype=float),
             compile_tables([self.crust or builtin_crust()]),
-            (ACCURACIES[self.accuracy], self.join, *astuple(self.filters)),
+            {"refinement": ACCURACIES[self.accuracy], "join": self.join, **asdict(self.filters)},
             np.array(self.masses, dtype=float),
         )
 

@@ -1,20 +1,18 @@
 """The interface of every constraint."""
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from nsmpi.arrays import Floats
+from nsmpi.constraints.sources import Source, mentioned_source, stated_source
 from nsmpi.settings import FileSettings, as_table
 
 if TYPE_CHECKING:
     from nsmpi.batch import Batch
     from nsmpi.solver import Solver
     from nsmpi.study.priors import Priors
-
-_DESIGNATION = re.compile(r"(?<![A-Z])(J\d{4}|GW\d{6})(?!\d)")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,14 +37,11 @@ class Constraint(FileSettings):
         return None
 
     @property
-    def measured(self) -> str | None:
+    def measured(self) -> Source | None:
         """The object measured: `source`, or a pulsar or merger named in the name or the file."""
-        text = self.source or f"{self.name} {Path(self.input_file or '').name}"
-        found = _DESIGNATION.search(text.upper())
         if self.source is not None:
-            plain = re.fullmatch(rf"(PSR ?)?{_DESIGNATION.pattern}([-+]\d+)?", text.upper())
-            return plain[2] if plain else text.upper()
-        return found[1] if found else None
+            return stated_source(self.source)
+        return mentioned_source(f"{self.name} {Path(self.input_file or '').name}")
 
     @property
     def fingerprint(self) -> str:

@@ -50,9 +50,12 @@ def _same_samples(first: Constraint, second: Constraint) -> bool:
 
 def refuse_duplicates(constraints: Sequence[Constraint]) -> None:
     """Two likelihoods from the same data would count it twice."""
+    measured = {constraint.name: constraint.measured for constraint in constraints}
     for first, second in combinations(constraints, 2):
         both = f"{first.name} and {second.name}"
         require(first.name != second.name, f"{first.name} is listed twice")
+        ours, theirs = measured[first.name], measured[second.name]
+        same_source = ours and theirs and ours.may_be(theirs)
         # Forecasts give several stars the same figures: different sources make that plain.
         told_apart = None not in (first.source, second.source) and first.source != second.source
         require(
@@ -61,7 +64,7 @@ def refuse_duplicates(constraints: Sequence[Constraint]) -> None:
             f"{both} hold the same data, which would count twice",
         )
         require(
-            first.measured is None or first.measured != second.measured,
-            f"{both} both measure {first.measured}, which would count twice; "
+            not same_source,
+            f"{both} both measure {ours and ours.head}, which would count twice; "
             "if they are independent, give one of them another source",
         )

@@ -2,28 +2,56 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import log
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
 
 from nsmpi.arrays import Floats
 from nsmpi.constraints.array_files import open_table
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.sample_columns import ColumnChoice, Role, assign_columns, require_roles
+from nsmpi.constraints.sources import Source
 from nsmpi.errors import InputError
-from nsmpi.settings import Arrays, require, require_range, require_within, text_array
+from nsmpi.settings import Arrays, require, require_known, require_range, require_within, text_array
 
 if TYPE_CHECKING:
     from nsmpi.batch import Batch
 
 SATURATION = 0.16  # fm^-3
-# (K, gamma) of the lower and upper edge, P = K (n / 0.16)^gamma MeV/fm^3, as fitted in NEoST.
+
+
+class Band(NamedTuple):
+    """Edges with ln(P / MeV fm^-3) = c0 + c1 x + ..., where x = ln(n / 0.16 fm^-3)."""
+
+    n_range: tuple[float, float]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+_NEOST_RANGE = (0.58 * SATURATION, 1.1 * SATURATION)
 BANDS = {
-    "hebeler2013": ((1.676, 2.486), (2.814, 2.571)),
-    "keller2023": ((2.207, 2.361), (3.056, 2.814)),
+    "keller2023": Band(
+        (0.08, 0.24),
+        (0.8006, 2.4958, -0.3649, -0.5272, 0.1618),
+        (1.1162, 2.8692, -0.0969, -0.2885, 0.2478),
+    ),
+    "keller2023_n2lo": Band(
+        (0.08, 0.24),
+        (0.5858, 2.3807, 0.1887, -0.1667, 0.0026),
+        (1.2439, 2.9679, 0.2689, -0.2278, -0.0574),
+    ),
+    "koehn2025": Band(
+        (0.08, 0.32),
+        (0.4087, 2.1688, -0.1398, -0.3314, 0.1745),
+        (0.9418, 2.8095, 0.2101, -0.2592, 0.1549),
+    ),
+    # Single power laws, as fitted in NEoST.
+    "hebeler2013": Band(_NEOST_RANGE, (log(1.676), 2.486), (log(2.814), 2.571)),
+    "keller2023_power_law": Band(_NEOST_RANGE, (log(2.207), 2.361), (log(3.056), 2.814)),
 }
-FITTED_RANGE = (0.58 * SATURATION, 1.1 * SATURATION)
 STEEPNESS = 6.0  # of ln L, for each width of the band outside it
 _ROLES = (
     Role("n", ("n", "nb", "n_fm3", "nb_fm3", "density"), (0.01, 0.5)),
@@ -36,12 +64,13 @@ _ROLES = (
 class ChiralEft(Constraint):
     type = "chiral_eft"
 
-    band: Literal["hebeler2013", "keller2023"] | None = None
+    band: str | None = None
     file: str | None = None
     columns: ColumnChoice = None
     n_range: tuple[float, float] | None = None  # fm^-3
     points: int = 8  # densities at which the pressure is compared
     edge: Literal["soft", "hard"] = "soft"
+    matter: Literal["uniform", "with_crust"] = "uniform"  # what is compared below the core
 
     def __post_init__(self) -> None:
         require_within("points", self.points, 2, 1000)
@@ -51,11 +80,12 @@ class ChiralEft(Constraint):
         )
         if self.band:
             require(self.columns is None, "columns has no effect without file")
-            self._range_within(*FITTED_RANGE)
+            require_known("band", self.band, BANDS)
+            self._range_within(*BANDS[self.band].n_range)
 
     @property
-    def measured(self) -> str:
-        return super().measured or "chiral EFT"
+    def measured(self) -> Source:
+        return super().measured or Source("chiral EFT")
 
     def _range_within(self, first: float, last: float) -> tuple[float, float]:
         low, high = self.n_range or (first, last)
@@ -99,11 +129,12 @@ class ChiralEft(Constraint):
     @cached_property
     def _nodes(self) -> tuple[Floats, Floats, Floats]:
         """The densities compared, and the two edges there."""
-        known = FITTED_RANGE if self.band else self.data["band"][[0, -1], 0]
+        known = BANDS[self.band].n_range if self.band else self.data["band"][[0, -1], 0]
         first, last = self._range_within(*known)
         n = np.linspace(first, last, self.points)
         if self.band:
-            low, high = (K * (n / SATURATION) ** gamma for K, gamma in BANDS[self.band])
+            x = np.log(n / SATURATION)
+            low, high = (np.exp(polyval(x, edge)) for edge in BANDS[self.band][1:])
         else:
             log_n, *log_edges = np.log(self.data["band"].T)
             low, high = (np.exp(np.interp(np.log(n), log_n, edge)) for edge in log_edges)
@@ -112,8 +143,16 @@ class ChiralEft(Constraint):
     def log_likelihood(self, batch: "Batch") -> Floats:
         n, low, high = self._nodes
         pressure = batch.matter(n=n).pressure
+        compared = np.ones(pressure.shape, dtype=bool)
+        if self.matter == "uniform":
+            in_crust = n < batch["n_t"][:, None]
+            uniform = batch.solver.model.uniform_pressure(batch.theta, n)
+            known = in_crust & ~np.isnan(uniform)
+            pressure = np.where(known, uniform, pressure)
+            # The last density always counts, or a core that starts above it would escape the band.
+            compared[:, :-1] = (known | ~in_crust)[:, :-1]
         outside = np.maximum(np.abs(pressure - 0.5 * (low + high)) / (high - low) - 0.5, 0)
-        excess: Floats = outside.mean(axis=1)  # NaN if the EOS ends within the band
+        excess: Floats = outside.mean(axis=1, where=compared)  # NaN if the EOS ends in the band
         if self.edge == "hard":
             return np.where(excess == 0, 0.0, -np.inf)
         return np.fmax(-STEEPNESS * excess, -np.inf)

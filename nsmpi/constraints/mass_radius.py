@@ -35,9 +35,18 @@ def _curve(batch: "Batch") -> tuple[Floats, Floats, Ints]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class StarConstraint(Constraint):
-    """Averaged over the star's mass, whose prior is flat along all stable branches."""
+    """Integrated over the star's mass, from `lowest_mass` up.
+
+    The "flat" prior is 1 a solar mass whatever the EOS, and twins divide it among them.
+    "up_to_M_TOV" is the same for every stable star of an EOS, and adds up to 1.
+    """
 
     lowest_mass: float | None = None
+    mass_prior: Literal["flat", "up_to_M_TOV"] = "flat"
+
+    @property
+    def _normalised(self) -> bool:
+        return self.mass_prior == "up_to_M_TOV"
 
     def _choose_lowest(self, q001: float, q01: float, q99: float) -> float:
         """The prior's lower end, from three quantiles of the measured mass."""
@@ -65,7 +74,9 @@ class PulsarMass(StarConstraint):
     def log_likelihood(self, batch: "Batch") -> Floats:
         assert self.lowest_mass is not None
         frame = np.array([self.mass[0], 0, 1 / self.mass[1], 0, 0])  # blind to the radius
-        mean = curve_likelihood.normal_mean(*_curve(batch), frame, self.lowest_mass)
+        mean = curve_likelihood.normal_mean(
+            *_curve(batch), frame, self.lowest_mass, self._normalised
+        )
         return mean - math.log(math.sqrt(2 * math.pi) * self.mass[1])
 
 
@@ -84,7 +95,9 @@ class MassRadiusNormal(StarConstraint):
         require_normal("radius", self.radius)
         require(abs(self.correlation) < 1, "correlation must lie between -1 and 1")
         if self.method == "maximise":
-            require(self.lowest_mass is None, 'lowest_mass has no effect with method = "maximise"')
+            unused = 'has no effect with method = "maximise"'
+            require(self.lowest_mass is None, f"lowest_mass {unused}")
+            require(not self._normalised, f"mass_prior {unused}")
         else:
             object.__setattr__(self, "lowest_mass", self._lowest_for_normal(self.mass))
 
@@ -100,7 +113,7 @@ class MassRadiusNormal(StarConstraint):
         curve = _curve(batch)
         if self.lowest_mass is None:
             return curve_likelihood.normal_peak(*curve, self._frame[None])
-        mean = curve_likelihood.normal_mean(*curve, self._frame, self.lowest_mass)
+        mean = curve_likelihood.normal_mean(*curve, self._frame, self.lowest_mass, self._normalised)
         return mean + math.log(self._height)
 
     def mass_radius_density(self, mass_grid: Floats, radius_grid: Floats) -> Floats:
@@ -158,9 +171,9 @@ class MassRadiusSamples(StarConstraint):
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         frame, density, layout = (self.data[key] for key in ("frame", "density", "layout"))
-        spacing, lowest = layout[3:]
+        (spacing, lowest), bulk = layout[3:], self.data["bulk"]
         mean = curve_likelihood.sample_mean(
-            *_curve(batch), frame, lowest, density, layout, spacing, self.data["bulk"]
+            *_curve(batch), frame, lowest, self._normalised, density, layout, spacing, bulk
         )
         return mean + math.log(frame[2] * frame[4])
 

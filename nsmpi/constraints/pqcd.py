@@ -8,6 +8,7 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.sources import Source
 from nsmpi.kernels import curve_likelihood
 from nsmpi.settings import require_within
 
@@ -53,8 +54,8 @@ class PerturbativeQcd(Constraint):
             require_within("density", self.density, 0.32, 3.2, "fm^-3")
 
     @property
-    def measured(self) -> str:
-        return super().measured or "perturbative QCD"
+    def measured(self) -> Source:
+        return super().measured or Source("perturbative QCD")
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         point = [batch[name] for name in ("eps_c_TOV", "P_c_TOV", "n_c_TOV")]

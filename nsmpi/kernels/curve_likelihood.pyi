@@ -7,7 +7,12 @@ TAIL_SHARE: float
 
 def normal_peak(mass: Floats, radius: Floats, branch: Ints, frames: Floats) -> Floats: ...
 def normal_mean(
-    mass: Floats, radius: Floats, branch: Ints, frame_values: Floats, lowest: float
+    mass: Floats,
+    radius: Floats,
+    branch: Ints,
+    frame_values: Floats,
+    lowest: float,
+    normalised: bool,
 ) -> Floats: ...
 def sample_density(u: Floats, v: Floats, values: NDArray[np.float32], layout: Floats) -> Floats: ...
 def sample_mean(
@@ -16,6 +21,7 @@ def sample_mean(
     branch: Ints,
     frame_values: Floats,
     lowest: float,
+    normalised: bool,
     values: NDArray[np.float32],
     layout: Floats,
     spacing: float,

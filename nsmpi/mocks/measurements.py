@@ -10,7 +10,7 @@ from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.mass_radius import MassRadiusNormal, PulsarMass
 from nsmpi.constraints.quantity import Normal, Radius
 from nsmpi.errors import InputError
-from nsmpi.quantities import split_mass
+from nsmpi.quantities import at_mass, split_mass
 
 # Only these state the distribution of their errors.
 Simulable = Normal | Radius | PulsarMass | MassRadiusNormal
@@ -29,8 +29,15 @@ def simulate(
         sd = getattr(constraint, key)[1]
         value = _true_value(truth, constraint.subject, generator) + sd * (first + bias)
         return replace(constraint, **{key: (value, sd)})  # type: ignore[arg-type]
-    mass, radius = _draw_star(truth, constraint.lowest_mass or LOWEST_MASS, generator)
     mass_sd = constraint.mass[1]
+    if constraint.lowest_mass and constraint.mass_prior == "flat":
+        # Under a prior that ignores the EOS, the measured mass may stay, and the true one vary.
+        mass = constraint.mass[0] - mass_sd * first
+        if mass < constraint.lowest_mass:
+            raise InputError(f"the star's mass fell below {constraint.lowest_mass} solar masses")
+        radius = _true_value(truth, at_mass("R", mass), generator)
+    else:
+        mass, radius = _draw_star(truth, constraint.lowest_mass or LOWEST_MASS, generator)
     if isinstance(constraint, PulsarMass):
         return replace(constraint, mass=(mass + mass_sd * (first + bias), mass_sd))
     radius_sd, correlation = constraint.radius[1], constraint.correlation

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nsmpi.arrays import Floats
 from nsmpi.errors import InputError
 from nsmpi.models.base import Model, uniform
 
 MOST_PIECES = 64
 _GRAMS_PER_CM3 = 1.66053907e15  # of rest mass, at one baryon a cubic fermi
+_DYN_PER_CM2 = 1.602176634e33  # in 1 MeV/fm^3
 
 
 def _count(option: str, value: object, least: int, most: int = MOST_PIECES) -> int:
@@ -33,6 +35,10 @@ class Polytrope(Model):
         ends = np.logspace(14.7, 15.3, segments) / _GRAMS_PER_CM3
         # The first number is where P1 is given; the last segment runs to the end of the EOS.
         self.kernel_options = (ends[0], *ends[:-1], 4.0)
+
+    def uniform_pressure(self, theta: Floats, n: Floats) -> Floats:
+        first = 10.0 ** theta[:, :1] / _DYN_PER_CM2
+        return np.asarray(first * (n / self.kernel_options[0]) ** theta[:, 1:2])
 
 
 class SoundSpeed(Model):

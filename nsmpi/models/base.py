@@ -76,6 +76,13 @@ class Model:
         """symmetry_energy and proton_fraction for each row and density, if it has them."""
         return None
 
+    def uniform_pressure(self, theta: Floats, n: Floats) -> Floats:
+        """The pressure of the core's matter, continued into the crust, for each row and density.
+
+        It is NaN for a model that says nothing of matter below its core.
+        """
+        return np.full((len(theta), len(n)), np.nan)
+
     def transition(self, theta: ArrayLike) -> dict[str, Floats] | None:
         """eps at the landmarks of the change to quark matter, if it has one."""
         return None

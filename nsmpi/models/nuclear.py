@@ -32,6 +32,9 @@ class Hadronic(Model):
         energy, protons = compiled.nuclear_matter(self.check(theta), np.array(n, float, ndmin=1))
         return {"symmetry_energy": energy, "proton_fraction": protons}
 
+    def uniform_pressure(self, theta: Floats, n: Floats) -> Floats:
+        return compiled.uniform_pressure(self.check(theta), n, self.kernel == "crossover")
+
 
 class Crossover(Hadronic):
     name = kernel = "crossover"

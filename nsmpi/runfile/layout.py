@@ -1,4 +1,4 @@
-"""Names and types in a run file of format version 1.
+"""Names and types in a run file.
 
 Every dataset is contiguous and allocated when the file is made. From then on only raw bytes are
 written, never HDF5's own structures, so no kill can leave the file unreadable.
@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nsmpi.format_versions import FORMAT_VERSION as FORMAT_VERSION
+
 FORMAT = "nsmpi run"
-FORMAT_VERSION = 1
 
 BOOKKEEPING = "_run"
 STUDY = "_run/study"

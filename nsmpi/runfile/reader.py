@@ -13,6 +13,7 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.errors import InputError
+from nsmpi.format_versions import migrate_study
 from nsmpi.runfile import layout
 from nsmpi.runfile.layout import Clock, Progress, Shape
 
@@ -81,7 +82,10 @@ class RunFile:
 
     @property
     def study_json(self) -> str:
-        return str(self.hdf5[layout.STUDY].asstr()[()])
+        """The study. That of an older file has the choices of its time written out."""
+        document = json.loads(self.hdf5[layout.STUDY].asstr()[()])
+        migrate_study(document, int(self.hdf5.attrs["format_version"]))
+        return json.dumps(document, indent=1)
 
     @property
     def resources(self) -> dict[str, Any]:

@@ -7,9 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from nsmpi.constraints.catalogue import refuse_duplicates
 from nsmpi.errors import InputError
 from nsmpi.files import read_bytes
+from nsmpi.format_versions import FORMAT_VERSION, migrate_study
 from nsmpi.settings import Table, as_table, located, parse_table, require, require_known
 from nsmpi.study.sections import MAX_WALKERS, SamplerSettings, ScenarioSettings
 from nsmpi.study.study import Part, Study
@@ -45,7 +48,9 @@ def load_study(source: str | Path, **options: Any) -> Study:
         # The file's full name, so that an edited paper.toml is not taken for the preset.
         name, folder = path.name if path.stem in preset_names() else path.stem, path.parent
     with located(str(source)):
-        return parse_study(text, name=name, folder=folder, **options)
+        study = parse_study(text, name=name, folder=folder, **options)
+    own = folder / f"{source}.toml" if folder is PRESETS else path
+    return replace(study, inputs=(own.absolute(), *study.inputs))
 
 
 def parse_study(
@@ -61,16 +66,19 @@ def parse_study(
     scenarios: Sequence[str] | None = None,
     reuse: Study | None = None,
     sampled: bool = True,
+    format_version: int = FORMAT_VERSION,
 ) -> Study:
     """A study from TOML text, whose paths start from `folder`.
 
     The numbers override the text's, and `scenarios` keeps only those named. Where an input file
     is absent, `reuse` lends the data that it read with the same settings. A study that is not
-    `sampled`, but only evaluated at given parameters, may fix them all.
+    `sampled`, but only evaluated at given parameters, may fix them all. With an older
+    `format_version`, the text has the meaning that it had when run files were of that version.
     """
     document = _document(text)
     _borrow_constraints(document)
     _settle_mass_cut(document)
+    migrate_study(document, format_version)
     with located("sampler"):
         given = {"steps": steps, "burn_in": burn_in, "thin": thin, "seed": seed}
         overrides = {key: value for key, value in given.items() if value is not None}
@@ -87,7 +95,8 @@ def parse_study(
     study = Study.from_document(name, document, lambda p, part: _load(p, part, Path(folder), reuse))
     require(study.priors.free or not sampled, "priors: every parameter is fixed: nothing to sample")
     _check(study)
-    return study
+    paths = (part.locate(Path(folder)) for part in study.parts.values())
+    return replace(study, inputs=tuple(path.absolute() for path in paths if path))
 
 
 def _document(text: str) -> Table:
@@ -153,6 +162,7 @@ def _load(place: str, part: Part, folder: Path, reuse: Study | None) -> Part:
 
 
 def _check(study: Study) -> None:
+    model = study.solver.model
     for name in study.priors:
         require(
             name.isidentifier()
@@ -160,12 +170,17 @@ def _check(study: Study) -> None:
             and not name.startswith("lnL"),
             f"priors: {name!r} cannot be the name of a parameter",
         )
-        (first, last), (low, high) = study.priors[name].bounds, study.solver.model.limits(name)
+        (first, last), (low, high) = study.priors[name].bounds, model.limits(name)
         require(
             low <= first and last <= high and first < high and last > low,
             f"priors.{name} runs from {first:g} to {last:g}, but {name} has a meaning only between "
             f"{low:g} and {high:g}" + ("; add a cut" if study.priors[name].normal else ""),
         )
+    require(
+        not study.solver.filters.positive_symmetry_energy
+        or model.nuclear_matter(np.empty((0, len(model.parameters))), []),
+        f"filters: the {model.name} model has no symmetry energy to keep positive",
+    )
     walkers = sum(scenario.walkers for scenario in study.scenarios.values())
     require(walkers <= MAX_WALKERS, f"{walkers:,} walkers in all; the limit is {MAX_WALKERS:,}")
     for constraint in study.constraints.values():

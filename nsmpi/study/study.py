@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -61,6 +62,7 @@ class Study:
     scenarios: dict[str, Scenario]
     model_settings: ModelSettings
     solver_settings: SolverSettings
+    inputs: tuple[Path, ...] = ()  # the files and folders read; none if it came from a run file
 
     @classmethod
     def from_document(cls, name: str, document: Table, supply: Supply) -> Self:

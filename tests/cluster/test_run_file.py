@@ -21,7 +21,7 @@ VERSION_1 = Path(__file__).with_name("version_1.h5")
 
 def test_the_layout_is_as_documented(reference, study):
     with h5py.File(reference) as file:
-        assert (file.attrs["format"], file.attrs["format_version"]) == ("nsmpi run", 1)
+        assert (file.attrs["format"], file.attrs["format_version"]) == ("nsmpi run", 2)
         radius = file["measured/posterior/R_1.4"]
         assert (radius.shape, radius.attrs["units"], radius.chunks) == ((3, 500), "km", None)
         assert [list(dimension[0]) for dimension in radius.dims] == [[0, 1, 2], list(range(500))]
@@ -99,7 +99,7 @@ def foreign(path):
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
 
 
 def gutted(path):
@@ -112,7 +112,7 @@ def gutted(path):
     [
         (truncate, "is truncated"),
         (foreign, "not an nsmpi run file"),
-        (newer, "format version 2"),
+        (newer, "format version 3"),
         (gutted, "is damaged"),
         (lambda path: path.write_text("K0,L\n230,60\n"), "not HDF5"),
         (lambda path: path.write_text(""), "not HDF5"),

@@ -26,6 +26,8 @@ NORMALS = [
     ((1.04, 0.04), (12.6, 0.32), 0.09),  # across the prior's lower end
 ]
 
+EACH_PRIOR = pytest.mark.parametrize("prior", ["flat", "up_to_M_TOV"])
+
 
 def for_each_curve(formula, batch=BATCH):
     return [formula(batch.branches(row)) for row in range(len(batch))]
@@ -36,8 +38,9 @@ def loaded(kind, folder, values, header="", **keys):
     return kind(name="x", file="samples.txt", **keys).load(folder)
 
 
+@EACH_PRIOR
 @pytest.mark.parametrize(("mass", "radius", "correlation"), NORMALS)
-def test_bivariate_normal(mass, radius, correlation):
+def test_bivariate_normal(mass, radius, correlation, prior):
     keys = {"name": "x", "mass": mass, "radius": radius, "correlation": correlation}
     density = plain.bivariate_normal(mass, radius, correlation).logpdf
     np.testing.assert_allclose(
@@ -46,19 +49,34 @@ def test_bivariate_normal(mass, radius, correlation):
         atol=2e-3,
     )
     np.testing.assert_allclose(
-        MassRadiusNormal(**keys, lowest_mass=1.0).log_likelihood(BATCH),
-        for_each_curve(lambda branches: plain.marginalised(density, branches, points=40_001)),
+        MassRadiusNormal(**keys, lowest_mass=1.0, mass_prior=prior).log_likelihood(BATCH),
+        for_each_curve(lambda b: plain.marginalised(density, b, points=40_001, mass_prior=prior)),
         atol=2e-3,
     )
 
 
+@EACH_PRIOR
 @pytest.mark.parametrize("mass", [(2.01, 0.04), (1.4, 0.1), (1.908, 0.016)])
-def test_pulsar_mass(mass):
+def test_pulsar_mass(mass, prior):
     def formula(branches):
-        return plain.marginalised(lambda x: stats.norm(*mass).logpdf(x[:, 0]), branches)
+        density = stats.norm(*mass).logpdf
+        return plain.marginalised(lambda x: density(x[:, 0]), branches, mass_prior=prior)
 
-    found = PulsarMass(name="x", mass=mass).log_likelihood(BATCH)
+    found = PulsarMass(name="x", mass=mass, mass_prior=prior).log_likelihood(BATCH)
     np.testing.assert_allclose(found, for_each_curve(formula), atol=1e-3)
+
+
+def test_by_default_a_pulsar_mass_is_the_chance_that_m_tov_is_above_it():
+    heaviest = [max(branch[1] for branch in shape) for shape in SHAPES]
+    found = PulsarMass(name="x", mass=(2.01, 0.04)).log_likelihood(DrawnBatch(SHAPES))
+    np.testing.assert_allclose(found, stats.norm(2.01, 0.04).logcdf(heaviest), atol=1e-3)
+
+
+def test_by_default_a_radius_is_the_limit_of_a_measured_mass():
+    known = Radius(name="x", mass=1.4, radius=(11.5, 0.4))
+    measured = MassRadiusNormal(name="x", mass=(1.4, 1e-5), radius=(11.5, 0.4))
+    found = measured.log_likelihood(BATCH)
+    np.testing.assert_allclose(found, known.log_likelihood(BATCH), atol=1e-3)
 
 
 def test_the_mass_prior_starts_lower_for_a_light_star():
@@ -75,13 +93,15 @@ def test_a_radius_is_averaged_over_twins():
     np.testing.assert_allclose(found, for_each_curve(formula), atol=1e-9)
 
 
+@EACH_PRIOR
 @pytest.mark.parametrize(("mass", "radius", "correlation"), NORMALS[:3])
-def test_mass_radius_samples(tmp_path, mass, radius, correlation):
+def test_mass_radius_samples(tmp_path, mass, radius, correlation, prior):
     points = pulsar_samples(2000, mass, radius, correlation)
     weights = np.random.default_rng(1).random(len(points))
-    found = loaded(MassRadiusSamples, tmp_path, np.c_[points, weights], "M R weight")
+    rows = np.c_[points, weights]
+    found = loaded(MassRadiusSamples, tmp_path, rows, "M R weight", mass_prior=prior)
     density = plain.sample_log_density(points, weights)
-    expected = for_each_curve(lambda branches: plain.marginalised(density, branches, points=600))
+    expected = for_each_curve(lambda b: plain.marginalised(density, b, 1.0, 600, prior))
     np.testing.assert_allclose(found.log_likelihood(BATCH), expected, atol=0.02)
 
 

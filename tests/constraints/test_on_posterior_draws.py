@@ -115,14 +115,15 @@ def test_one_quantity():
         np.testing.assert_allclose(constraint.log_likelihood(batch), expected, atol=1e-9)
 
 
-def test_chiral_eft(batches, tmp_path):
+def test_a_chiral_band_against_the_stars_own_matter(batches, tmp_path):
     n = np.linspace(0.58, 1.1, 8) * 0.16
     low, high = 2.207 * (n / 0.16) ** 2.361, 3.056 * (n / 0.16) ** 2.814
     pressure = batches[1].matter(n=n).pressure
     outside = (np.maximum(low - pressure, 0) + np.maximum(pressure - high, 0)) / (high - low)
     np.savetxt(tmp_path / "band.txt", np.c_[n, low, high][[0, 3, 7]])
-    for keys in ({"band": "keller2023"}, {"file": "band.txt"}):
-        found = ChiralEft(name="x", **keys).load(tmp_path).log_likelihood(batches[0])
+    for keys in ({"band": "keller2023_power_law"}, {"file": "band.txt"}):
+        band = ChiralEft(name="x", matter="with_crust", **keys).load(tmp_path)
+        found = band.log_likelihood(batches[0])
         np.testing.assert_allclose(found, -6 * outside.mean(axis=1), atol=0.02)
 
 
@@ -132,6 +133,7 @@ def test_a_hard_chiral_band():
     pressure = batch.matter(n=n).pressure
     inside = (pressure > 1.676 * (n / 0.16) ** 2.486) & (pressure < 2.814 * (n / 0.16) ** 2.571)
     band = ChiralEft(name="x", band="hebeler2013", n_range=(0.13, 0.17), points=40, edge="hard")
+    band = replace(band, matter="with_crust")
     expected = np.where(inside.all(axis=1), 0, -np.inf)
     assert 10 < np.isfinite(expected).sum() < 290
     np.testing.assert_array_equal(band.log_likelihood(batch), expected)

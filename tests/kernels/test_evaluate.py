@@ -8,7 +8,7 @@ from matplotlib.mathtext import MathTextParser
 import nsmpi
 from nsmpi.models import MODELS, build_model
 from nsmpi.quantities import canonical, describe
-from support.accuracy import reference_cases
+from support.accuracy import accepted_draws, reference_cases
 
 CASES = reference_cases()
 NAMES = build_model("crossover").parameters
@@ -82,3 +82,32 @@ def test_every_name_has_a_label_that_draws():
         assert MathTextParser("path").parse(f"${describe(name).label}$").width > 0
     assert describe("R_2").unit == "km" and canonical("R_2") == "R_2.0"
     assert describe("Gamma").unit == "MeV/fm^3" and describe("Gamma_1").unit == ""
+
+
+@pytest.mark.parametrize("name", ["hadronic", "crossover", "maxwell"])
+def test_the_optional_filters_reject_what_the_flags_show(name):
+    model = build_model(name)
+    theta = accepted_draws(model, 1000, seed=2)
+    batch = nsmpi.Solver(model).solve(theta)
+    np.testing.assert_array_equal(batch["crust_past_table"], batch["n_t"] > 0.1)
+
+    # The symmetry energy on a fine grid, as far as stable stars hold nucleons.
+    n = np.linspace(0.16, 2.5, 3000)
+    energy = model.nuclear_matter(theta, n)["symmetry_energy"]
+    x = (n - 0.16) / 0.48
+    neutron_eps = n * (923 + theta[:, :1] * x**2 / 2 + theta[:, 1:2] * x**3 / 6)
+    landmarks = model.transition(theta) or {"start": np.inf}
+    last = np.minimum(batch.curves().eps_c[:, -1], landmarks.get("end", landmarks["start"]))
+    rows, first = np.arange(len(theta)), (energy < 0).argmax(axis=1)
+    rising = np.logical_and.accumulate(np.gradient(neutron_eps, axis=1) > 0, axis=1)
+    onset = np.where((energy < 0).any(axis=1) & rising[rows, first], neutron_eps[rows, first], 1e9)
+    clear = np.abs(onset / last - 1) > 0.005
+    assert 5 < (onset < last).sum() < 995
+    np.testing.assert_array_equal(batch["negative_symmetry_energy"][clear], (onset < last)[clear])
+
+    for key, flag in {
+        "positive_symmetry_energy": "negative_symmetry_energy",
+        "reaches_maximum_mass": "ends_before_maximum",
+    }.items():
+        status = nsmpi.evaluate(theta, model, filters=nsmpi.Filters(**{key: True}))["status"]
+        np.testing.assert_array_equal(status, np.where(batch[flag], flag, "ok"))

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +104,28 @@ def test_a_fault_gets_one_line(text, message):
     with pytest.raises(InputError, match=message) as caught:
         parse_study(text)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("J1946+3417", "J1946+2052", False),
+        ("J0737-3039A", "J0737-3039B", False),
+        ("J1748-2446a", "J1748-2446ao", False),
+        ("J1748-2021B", "J1748-2446I", False),
+        ("GW190521_030229", "GW190521_074359", False),
+        ("J0740", "J0740+6620", True),
+        ("J0740+66", "psr_j0740+6620_radio", True),
+        ("J0737-3039", "J0737-3039A", True),
+        ("J0740-2021", "J0740-2024", True),
+        ("GW170817_low", "GW170817_high", True),
+    ],
+)
+def test_designations_tell_sources_apart(first, second, same):
+    text = f"[scenarios.s]\nconstraints = ['{first}', '{second}']\n[constraints]\n"
+    text += f"'{first}' = {{{RADIUS}}}\n'{second}' = {{{MASS}}}\n"
+    with pytest.raises(InputError, match="both measure") if same else nullcontext():
+        assert len(parse_study(text).constraints) == 2
 
 
 def test_different_sources_may_share_their_figures():

@@ -15,17 +15,24 @@ def _along(branches, lowest, points):
             yield m, np.interp(m, mass, radius)
 
 
-def marginalised(log_density, branches, lowest=1.0, points=4001):
+def marginalised(log_density, branches, lowest=1.0, points=4001, mass_prior="flat"):
     pieces = list(_along(branches, lowest, points))
     if not pieces:
         return -np.inf
-    logs = [log_density(np.column_stack(piece)) for piece in pieces]
+    ends = np.array([m[[0, -1]] for m, _ in pieces])
+    logs, priors = [], []
+    for m, radius in pieces:
+        # Nodes on either side of each mass at which a twin appears or vanishes.
+        nodes = np.union1d(m, np.clip(np.add.outer(ends, [-1e-9, 1e-9]), m[0], m[-1]))
+        twins = ((ends[:, :1] <= nodes) & (nodes <= ends[:, 1:])).sum(axis=0)
+        logs.append(log_density(np.column_stack([nodes, np.interp(nodes, m, radius)])))
+        priors.append((nodes, 1 / (twins if mass_prior == "flat" else np.diff(ends).sum())))
     peak = max(values.max() for values in logs)
     total = sum(
-        integrate.trapezoid(np.exp(values - peak), m)
-        for values, (m, _) in zip(logs, pieces, strict=True)
+        integrate.trapezoid(prior * np.exp(values - peak), nodes)
+        for values, (nodes, prior) in zip(logs, priors, strict=True)
     )
-    return peak + np.log(total / sum(m[-1] - m[0] for m, _ in pieces))
+    return peak + np.log(total)
 
 
 def maximised(log_density, branches):

@@ -1,0 +1,36 @@
+"""Versions of the run file, and what a study meant in the older ones.
+
+A default may change between versions. An old study then gets the old choice written out as an
+ordinary setting, so that its draws, solved again, give their stored stars and likelihoods.
+"""
+
+from typing import Any
+
+FORMAT_VERSION = 2
+
+
+def migrate_study(document: dict[str, Any], version: int) -> None:
+    """Make the tables of a study mean today what they meant in a format version, in place.
+
+    Parameters
+    ----------
+    document
+        The study, from a run file or as a user wrote it. What it states is kept.
+    version
+        The format version that was current when it was run.
+    """
+    if version < 2:
+        for constraint in document.get("constraints", {}).values():
+            if isinstance(constraint, dict):
+                _constraint_from_version_1(constraint)
+
+
+def _constraint_from_version_1(table: dict[str, Any]) -> None:
+    kind = table.get("type")
+    of_a_star = kind in ("pulsar_mass", "mass_radius_normal", "mass_radius_samples")
+    if of_a_star and table.get("method") != "maximise":
+        table.setdefault("mass_prior", "up_to_M_TOV")
+    if kind == "chiral_eft":
+        table.setdefault("matter", "with_crust")
+        if table.get("band") == "keller2023":
+            table["band"] = "keller2023_power_law"
