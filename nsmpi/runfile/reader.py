@@ -19,6 +19,7 @@ from nsmpi.runfile.layout import Clock, Progress, Shape
 
 if TYPE_CHECKING:
     from nsmpi.study import Study
+    from nsmpi.trust import Trust
 
 
 class RunFile:
@@ -26,10 +27,12 @@ class RunFile:
 
     `metadata` has format_version, kind ("run" or "derived"), name, created, seed, steps, burn_in,
     thin, target_ess, target_r_hat, versions, checksums and provenance.
+
+    Python in `study` runs only if this user has run it from a study file, or with `trust=True`.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | os.PathLike[str], trust: "Trust" = False) -> None:
+        self.path, self._trust = Path(path), trust
         with ExitStack() as opened:
             try:
                 # Through a Python file, HDF5 takes no lock that could disturb a writer, and
@@ -97,7 +100,7 @@ class RunFile:
     def study(self) -> "Study":
         from nsmpi.study import Study
 
-        return Study.restore(self.study_json, self.resources)
+        return Study.restore(self.study_json, self.resources, self._trust)
 
     @property
     def partial(self) -> bool:

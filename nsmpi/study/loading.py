@@ -16,6 +16,7 @@ from nsmpi.format_versions import FORMAT_VERSION, migrate_study
 from nsmpi.settings import Table, as_table, located, parse_table, require, require_known
 from nsmpi.study.sections import MAX_WALKERS, SamplerSettings, ScenarioSettings
 from nsmpi.study.study import Part, Study
+from nsmpi.trust import remember
 
 PRESETS = Path(__file__).parents[1] / "presets"
 MAX_STUDY_BYTES = 2**20
@@ -158,7 +159,7 @@ def _load(place: str, part: Part, folder: Path, reuse: Study | None) -> Part:
     old = reuse.parts.get(place) if reuse else None
     if path and old and not path.exists() and as_table(old) == as_table(part):
         return replace(part, data=old.data)
-    return part.load(folder)
+    return remember(part.load(folder))
 
 
 def _check(study: Study) -> None:

@@ -30,6 +30,7 @@ from nsmpi.study.sections import (
     require_name,
 )
 from nsmpi.target import Target
+from nsmpi.trust import Trust, admit
 
 Part = TypeVar("Part", bound=FileSettings)
 # Gives the settings at a place ("solver", "constraints/NAME") their data.
@@ -114,15 +115,17 @@ class Study:
         return cls(name, solver, priors, sampler, scenarios, model_settings, solver_settings)
 
     @classmethod
-    def restore(cls, text: str, resources: Mapping[str, Any]) -> Self:
-        """The inverse of `to_json` and `resources`. It reads no file and runs no user code."""
+    def restore(cls, text: str, resources: Mapping[str, Any], trust: Trust = False) -> Self:
+        """The inverse of `to_json` and `resources`. It reads no input and runs no user code.
+
+        Python that is not trusted (see `nsmpi.trust`) raises InputError when it is called.
+        """
 
         def supply(place: str, part: Part) -> Part:
             keys = [key for key in resources if key.rpartition("/")[0] == place]
             require(keys or part.input_file is None, "its data is missing from the run file")
-            return replace(
-                part, data={k.rpartition("/")[2]: np.asarray(resources[k]) for k in keys}
-            )
+            data = {key.rpartition("/")[2]: np.asarray(resources[key]) for key in keys}
+            return admit(replace(part, data=data), trust)
 
         document = json.loads(text)
         return cls.from_document(document["name"], document, supply)

@@ -126,7 +126,7 @@ def test_an_unreadable_file_gets_one_line(nsmpi, finished, spoil, cause):
 
 def test_the_stored_file_of_version_1_opens(nsmpi, tmp_path):
     """Never regenerate this file: it stands for the files that users have."""
-    with RunFile(shutil.copy(VERSION_1, tmp_path)) as run:
+    with RunFile(shutil.copy(VERSION_1, tmp_path), trust=True) as run:
         assert run.metadata["format_version"] == 1
         assert run.scenarios == ("filter", "measured") and not run.partial
         assert run.read("measured", "R_1.4").shape == (2, 20)
