@@ -1,13 +1,12 @@
 """The one reader of delimited text: samples, bands, EOS tables and parameter lists."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,11 +14,14 @@ import numpy as np
 
 from nsmpi.arrays import Floats, Ints
 from nsmpi.errors import InputError
-from nsmpi.files import read_bytes
+from nsmpi.packed_files import read_unpacked
 
 MAX_BYTES = 2**32
 MAX_ROWS = 50_000_000
 MAX_LINE = 100_000  # characters
+MAX_COLUMNS = 5000
+_LONGEST_NAME = 200  # characters
+_MOST_BREAKS = 100  # within a quoted cell
 _HEAD = 1000  # lines from which the layout is found
 _CHUNK = 20_000  # lines parsed at a time
 
@@ -27,17 +29,48 @@ _SEPARATORS = (";", "\t", "|", ",", None)  # None: runs of white space
 # A spreadsheet's error value, such as #DIV/0!, starts no comment.
 _COMMENT = re.compile(r'\s*"?(#(?!N/A|NAME\?|[A-Z/0]+!)|%|!|//)+')
 _NUMBER = re.compile(
-    r"[-+\u2212]?((\d+([.,]\d+|\.)?|[.,]\d+)([ed][-+\u2212]?\d+)?|nan|inf)", re.I | re.ASCII
+    r"[-+\u2212]?((\d+([.,]\d+|\.)?|[.,]\d+)([ed][-+\u2212]?\d+)?|\d*\.\d+[-+]\d{3}|nan|inf)",
+    re.I | re.ASCII,
 )
+# Fortran leaves out the E of an exponent that has three digits: 0.13-139.
+_BARE_EXPONENT = re.compile(r"(?<=\d)(?=[-+]\d{3}$)")
+_PLAIN_SIGNS = str.maketrans(",dD\u2212", ".ee-")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _OPEN_QUOTE = re.compile(r'^(?!\s*[#%!/])(.*[,;\t])?"([^"]|"")*$')
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
-_BRACKETED = r"\[[^\]]*\]|\([^)]*\)"
-_UNIT = re.compile(rf"{_BRACKETED}|-*|1|km|m_?(sun|sol|\u2609)|([mg]ev|1?/?fm|g/|dyn|erg).*", re.I)
+_BRACKETED = r"\[[^\]]{0,80}\]|\([^)]{0,80}\)"
+_UNIT = re.compile(
+    rf"{_BRACKETED}|-*|1|km|pa|m_?(sun|sol|\u2609)|([mg]ev|1?/?[fc]m|k?g/|j/|dyn|erg).*", re.I
+)
+# How files that are no text table begin, what they are, and what to do.
+_OTHER_FILES = {
+    rb"PK\x03\x04.{26}(\[Content_Types|_rels|docProps|xl/|mimetype)|\xd0\xcf\x11\xe0": (
+        "a spreadsheet or document; save the table as CSV"
+    ),
+    rb"PK\x03\x04": "a zip archive; unpack it, or end its name in .npz if NumPy wrote it",
+    rb".{257}ustar|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd": "an archive; unpack it",
+    rb"\x89HDF": "an HDF5 file; those are read for samples and EOS tables, if named *.h5",
+    rb"\x93NUMPY": "a NumPy array; those are read for samples and EOS tables, if named *.npy",
+    rb"\s*\{\s*\"": "a JSON file; those are read for samples and EOS tables, if named *.json",
+    rb"\x80[\x02-\x05]": "a pickle, which could run code when read; save it as CSV or HDF5",
+    rb"SIMPLE  =": "a FITS file; save the table as CSV",
+    rb"%PDF|\x89PNG|\xff\xd8\xff": "a PDF file or a picture, not a table",
+    rb"(?i:\s*<(!doctype|html|\?xml))": "a web page or XML, not a table; download the raw file",
+    rb"version https://git-lfs": "a Git LFS pointer; fetch the file itself with git lfs pull",
+}
 
 
 def plain_name(name: str) -> str:
     """A column's name without its case, punctuation or bracketed unit."""
     return re.sub(rf"{_BRACKETED}|[\W_]", "", name).casefold()
+
+
+def parse_number(text: str) -> float:
+    """As `float`, with a decimal comma, a true minus sign and Fortran's exponents as well."""
+    try:
+        return float(text)
+    except ValueError:
+        return float(_BARE_EXPONENT.sub("e", text.translate(_PLAIN_SIGNS)))
 
 
 @dataclass
@@ -50,9 +83,11 @@ class NamedColumns:
 
     def find(self, *aliases: str) -> int | None:
         """The column with the first of these names that one has; case and units do not count."""
+        names = self.names or ()
+        plain = [plain_name(name) for name in names]
         for alias in aliases:
-            for spell in (str, plain_name):
-                found = [i for i, n in enumerate(self.names or ()) if spell(n) == spell(alias)]
+            for spellings, wanted in ((names, alias), (plain, plain_name(alias))):
+                found = [i for i, name in enumerate(spellings) if name == wanted]
                 if len(found) > 1:
                     raise InputError(f"{self.path}: {len(found)} columns are named {alias}")
                 if found:
@@ -63,11 +98,16 @@ class NamedColumns:
         """The place, from 0, of a column given by name or place."""
         found = self.find(key) if isinstance(key, str) else key
         if found is None:
-            has = f"its columns are {', '.join(self.names)}" if self.names else "it has no header"
+            has = f"its columns are {self.listing()}" if self.names else "it has no header"
             raise InputError(f"{self.path} has no column {key}; {has}")
         if not 0 <= found < self.width:
             raise InputError(f"{self.path} has no column {found + 1}, only {self.width}")
         return found
+
+    def listing(self) -> str:
+        """The columns' names, or the first of many, for a message."""
+        names = self.names or ()
+        return ", ".join(names[:30]) + f" and {len(names) - 30} more" * (len(names) > 30)
 
     def title(self, index: int) -> str:
         """A column as messages call it."""
@@ -81,7 +121,7 @@ class NamedColumns:
     def read(self, keys: Sequence[str | int] | None = None, missing: bool = False) -> Floats:
         """Columns as (rows, len(keys)) finite numbers; with `missing`, gaps come back as NaN."""
         indices = range(self.width) if keys is None else [self.index(key) for key in keys]
-        values = self._numbers(indices)
+        values = self.numbers(indices)
         bad = np.isinf(values) if missing else ~np.isfinite(values)
         if bad.any():
             row, column = np.argwhere(bad)[0]
@@ -92,7 +132,8 @@ class NamedColumns:
     def __getitem__(self, key: str | int) -> Floats:
         return self.read([key])[:, 0]
 
-    def _numbers(self, indices: Sequence[int]) -> Floats:
+    def numbers(self, indices: Sequence[int]) -> Floats:
+        """Columns by their places, with gaps as NaN and infinities as they are."""
         raise NotImplementedError
 
 
@@ -112,14 +153,14 @@ class Columns(NamedColumns):
     def line(self, row: int) -> int:
         """The line of the file, from 1, that holds a row."""
         if self._lines is None:
-            self._numbers([])
+            self.numbers([])
         assert self._lines is not None
         return int(self._lines[row])
 
     def place(self, row: int) -> str:
         return f"{self.path}, line {self.line(row)}"
 
-    def _numbers(self, indices: Sequence[int]) -> Floats:
+    def numbers(self, indices: Sequence[int]) -> Floats:
         stream = islice(_text_lines(self.path, self.content), self._skip, None)
         blocks, lines, first = [], [], self._skip + 1
         while chunk := list(islice(stream, _CHUNK)):
@@ -177,7 +218,7 @@ class Columns(NamedColumns):
         if cell.lower() in _MISSING:
             return np.nan
         if _NUMBER.fullmatch(cell) and ("." if self._decimal_comma else ",") not in cell:
-            return float(cell.translate(str.maketrans(",dD\u2212", ".ee-")))
+            return parse_number(cell)
         mark = "comma" if self._decimal_comma else "point"
         raise InputError(
             f"{self.path}, line {line}: {cell[:40]!r} in {self.title(index)} is not a number"
@@ -185,59 +226,74 @@ class Columns(NamedColumns):
         )
 
 
-def read_columns(path: str | Path) -> Columns:
-    """Finds the separator, the header and the first row of a text table, gzipped or not."""
+def read_columns(path: str | Path, limit: int | None = None) -> Columns:
+    """Finds the separator, the header and the first row of a text table, gzipped or not.
+
+    A file of more than `limit` bytes, or else MAX_BYTES, is refused.
+    """
     path = Path(path)
-    content = read_bytes(path, MAX_BYTES)
+    content = read_unpacked(path, limit or MAX_BYTES)
+    for start, what in _OTHER_FILES.items():
+        if re.match(start, content[:300], re.DOTALL):
+            raise InputError(f"{path} is {what}")
     head = list(islice(_text_lines(path, content), _HEAD))
-    if any("\0" in line or len(line) > MAX_LINE for line in head):
-        raise InputError(f"{path} is not a table in plain text; save it as CSV in UTF-8")
-    filled = {i: line for i, line in enumerate(head) if _holds_cells(line)}
-    sample = list(filled.values())[-50:]
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate))
-    split = {i: _split(line, separator) for i, line in filled.items()}
-    shapes = Counter((len(c), _count_numbers(c)) for c in split.values() if _count_numbers(c))
+    patterns = _patterns(head)
+    counts = Counter(patterns)
+    filled = dict.fromkeys(filter(_holds_cells, counts))
+    last = Counter([pattern for pattern in patterns if pattern in filled][-50:])
+    separator = max(_SEPARATORS, key=lambda candidate: _fit(last, candidate))
+    split = {pattern: _split(pattern, separator) for pattern in filled}
+    shapes: Counter[tuple[int, int]] = Counter()
+    for pattern, row in split.items():
+        if numbers := _count_numbers(row):
+            shapes[len(row), numbers] += counts[pattern]
     if not shapes:
         raise InputError(f"{path} has no rows of numbers")
     cells, numbers = max(shapes, key=lambda shape: (shapes[shape], shape[1]))
-    skip = next(i for i, row in split.items() if _starts_table(row, cells, numbers))
-    body = [row for i, row in split.items() if i >= skip]
-    used = [j for j in range(cells) if any(j < len(row) and row[j] for row in body)]
-    header = _header(head[:skip], separator, cells, used)
+    if cells > MAX_COLUMNS:
+        raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+    skip = patterns.index(next(x for x, row in split.items() if _starts_table(row, cells, numbers)))
+    body = [(split[x], count) for x, count in Counter(patterns[skip:]).items() if x in split]
+    used = [j for j in range(cells) if any(j < len(row) and row[j] for row, _ in body)]
+    index_first = _counts_rows(head[skip : skip + 3], separator, used[0])
+    header = _header(head[:skip], separator, cells, used, index_first)
     places = tuple(sorted({*used, *(j for j, name in header.items() if name)}))
-    marks = "".join(cell for row in body for cell in row if _NUMBER.fullmatch(cell))
+    marks = [("".join(filter(_NUMBER.fullmatch, row)), count) for row, count in body]
     return Columns(
         path=path,
-        names=tuple(header.get(j, "") for j in places) if header else None,
+        names=tuple(header.get(j, "")[:_LONGEST_NAME] for j in places) if header else None,
         width=len(places),
         comments=tuple(filter(None, map(_uncomment, head[:skip]))),
         content=content,
         _separator=separator,
-        _decimal_comma=marks.count(",") > marks.count("."),
+        _decimal_comma=sum((x.count(",") - x.count(".")) * count for x, count in marks) > 0,
         _skip=skip,
         _cells=cells,
         _places=places,
     )
 
 
+def _patterns(lines: Sequence[str]) -> list[str]:
+    """The lines with every digit as 0. A table has few such patterns, and each is split once."""
+    return re.sub("00000+", "0000", "".join(lines).translate(_ZEROS)).split("\n")[: len(lines)]
+
+
 def _text_lines(path: Path, content: bytes) -> Iterator[str]:
     """The file's lines; those of a quoted cell with line breaks in it come as one."""
-    raw = io.BytesIO(content)
-    stream = gzip.GzipFile(fileobj=raw) if content.startswith(b"\x1f\x8b") else raw
-    try:
-        lines = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-        for line in lines:
-            joined = 0
-            while '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
-                more = next(lines, "")
-                if not more or len(line) > MAX_LINE:
-                    raise InputError(f"{path}: a quote is never closed in {line[:60]!r}")
-                line, joined = f"{line.rstrip()} {more}", joined + 1
-            yield line
-            if joined:
-                yield from "\n" * joined  # later lines keep their numbers
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is a damaged gzip file: {error}") from None
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace")
+    lines = iter(partial(text.readline, MAX_LINE + 1), "")
+    for line in lines:
+        if "\0" in line or len(line) > MAX_LINE:
+            raise InputError(f"{path} is not a table in plain text; save it as CSV in UTF-8")
+        joined = 0
+        while '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+            more = next(lines, "")
+            if not more or len(line) + len(more) >= MAX_LINE or joined == _MOST_BREAKS:
+                raise InputError(f"{path}: a quote is never closed in {line[:60]!r}")
+            line, joined = f"{line.rstrip()} {more}", joined + 1
+        yield line
+        if joined:
+            yield from "\n" * joined  # later lines keep their numbers
 
 
 def _holds_cells(line: str) -> bool:
@@ -261,12 +317,23 @@ def _count_numbers(cells: Sequence[str]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
 
 
-def _fit(lines: Sequence[str], separator: str | None) -> tuple[int, int, int]:
+def _fit(lines: Counter[str], separator: str | None) -> tuple[int, int, int]:
     """How well a separator suits: most numbers first, then least text, then even rows."""
-    rows = [row for line in lines if _count_numbers(row := _split(line, separator))]
-    numbers = sum(map(_count_numbers, rows))
-    text = sum(bool(cell) for row in rows for cell in row) - numbers
-    return numbers, -text, -len(set(map(len, rows)))
+    numbers, text, lengths = 0, 0, set()
+    for line, count in lines.items():
+        row = _split(line, separator)
+        if found := _count_numbers(row):
+            numbers += count * found
+            text += count * (sum(map(bool, row)) - found)
+            lengths.add(len(row))
+    return numbers, -text, -len(lengths)
+
+
+def _counts_rows(lines: Sequence[str], separator: str | None, place: int) -> bool:
+    """Whether the cells at a place are row numbers, which a header often leaves without a name."""
+    cells = ["".join(_split(line, separator)[place : place + 1]) for line in lines]
+    first = int(cells[0]) if re.fullmatch("[0-9]{1,9}", cells[0]) else -1
+    return len(cells) > 1 and cells == [str(first + i) for i in range(len(cells))]
 
 
 def _starts_table(row: Sequence[str], cells: int, numbers: int) -> bool:
@@ -278,9 +345,9 @@ def _starts_table(row: Sequence[str], cells: int, numbers: int) -> bool:
 
 
 def _header(
-    above: Sequence[str], separator: str | None, cells: int, used: Sequence[int]
+    above: Sequence[str], separator: str | None, cells: int, used: Sequence[int], index_first: bool
 ) -> dict[int, str]:
-    """Each cell's name, from the line nearest the table; a row of units under it is added on."""
+    """Each cell's name, from the line nearest the table, with the units of a row next to it."""
 
     def names_in(line: str) -> dict[int, str]:
         text = _uncomment(line) if _COMMENT.match(line) else line
@@ -288,19 +355,27 @@ def _header(
         if separator and (len(row) > used[-1] and not any(row[cells:])):
             return dict(enumerate(row[:cells]))
         words = re.findall(rf"[^\s\[(]+(?:\s*(?:{_BRACKETED}))?|{_BRACKETED}", text)
-        for row in (text.split(","), re.split(r"\s{2,}|\t", text), _split(text, None), words):
-            names = [name.strip() for name in row if name.strip()]
-            if len(names) == len(used):
-                return dict(zip(used, names, strict=True))
+        rows = [text.split(","), re.split(r"\s{2,}|\t", text), _split(text, None), words, row]
+        for places in (used, used[1:]) if index_first else (used,):
+            for row in rows:
+                names = [name.strip() for name in row if name.strip()]
+                stray_unit = any(re.fullmatch(_BRACKETED, name) for name in names)
+                if len(names) == len(places) and (not stray_unit or _are_units(names)):
+                    return dict(zip(places, names, strict=True))
         return {}
 
     lines = [line for line in above if re.search(r"[^\W\d_]", line)]
     for group in ([line for line in lines if _holds_cells(line)], lines):
         last = names_in(group[-1]) if group else {}
-        names = names_in(group[-2]) if len(group) > 1 else {}
-        if last and names and all(_UNIT.fullmatch(unit) for unit in last.values()):
-            units = {j: unit.strip("[]()-") for j, unit in last.items()}
-            return {j: f"{n} [{units[j]}]" if units.get(j) else n for j, n in names.items()}
+        before = names_in(group[-2]) if len(group) > 1 else {}
+        for names, units in ((before, last), (last, before)):
+            if names and units and _are_units(units.values()):
+                units = {j: unit.strip("[]()-") for j, unit in units.items()}
+                return {j: f"{n} [{units[j]}]" if units.get(j) else n for j, n in names.items()}
         if last:
             return last
     return {}
+
+
+def _are_units(words: Iterable[str]) -> bool:
+    return all(map(_UNIT.fullmatch, words))
