@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from nsmpi import mpi
@@ -67,12 +68,9 @@ def dispatch(
         if args.command is None:
             parser.error(f"name a command: {', '.join(commands)}")
         args.command_line = [program, *words]
-        status: int = module.run(args)
-        sys.stdout.flush()
+        status = _run(module, args)
+        mpi.leave()
         return status
-    except BrokenPipeError:  # As under `| head`. Python would flush again at exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except (Exception, KeyboardInterrupt) as error:
         return mpi.report_failure(error)
     finally:
@@ -80,6 +78,17 @@ def dispatch(
         # Python gets its handlers back.
         for number, handler in handlers.items():
             signal.signal(number, signal.SIG_IGN if argv is None else handler or signal.SIG_DFL)
+
+
+def _run(command: ModuleType, args: argparse.Namespace) -> int:
+    try:
+        status: int = command.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # As under `| head`. Python would flush again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,9 @@
 """What a failure prints, and the exit status that it ends with."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from nsmpi.errors import InputError
@@ -11,6 +14,19 @@ RESUMABLE = 75  # EX_TEMPFAIL of sysexits.h
 
 class Stopped(Exception):
     """A signal ended the work early, with nothing lost. The message says how to resume."""
+
+
+class StorageError(Exception):
+    """The file system failed under a job. The message is one line that names the file and cause."""
+
+
+@contextmanager
+def storing(action: str, path: Path) -> Iterator[None]:
+    """Turn an OSError into the StorageError "cannot `action` `path`: cause"."""
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"cannot {action} {path}: {error.strerror or error}") from error
 
 
 class Failure(NamedTuple):
@@ -27,7 +43,8 @@ class Failure(NamedTuple):
             return cls(130, "nsmpi: interrupted")
         if isinstance(error, RemoteError):
             return cls(1, str(error))
-        if isinstance(error, OSError) and error.errno:  # A full disk, say: not the code's fault.
+        # A full disk, say: not the code's fault.
+        if isinstance(error, StorageError) or (isinstance(error, OSError) and error.errno):
             return cls(1, f"nsmpi: {error}")
         return cls(1, "".join(traceback.format_exception(error)).rstrip())
 

@@ -15,6 +15,9 @@ SIGNS = (
     ("Cray PALS", "PALS_RANKID", None),
     ("aprun", "ALPS_APP_PE", None),
 )
+# What each mpiexec sets, and srun does not.
+MPIEXEC_SIGNS = ("OMPI_COMM_WORLD_RANK", "MPI_LOCALRANKID")
+TERMINALS = ("/dev/pts/", "/dev/tty")
 PROGRAMS = ("mpiexec", "mpirun", "prterun", "orterun")
 
 
@@ -26,10 +29,36 @@ class Launcher:
 
 
 def find_launcher() -> Launcher | None:
+    if inherits_srun_shell():
+        return None
     for name, rank, size in SIGNS:
         if rank in os.environ and (size is None or size in os.environ):
             return Launcher(name, int(os.environ[rank]), int(os.environ[size]) if size else None)
     return None
+
+
+def inherits_srun_shell() -> bool:
+    """Whether the launcher's variables are only those of a shell from `srun -n N --pty bash`.
+
+    That shell is task 0 of N, so all that it starts looks like a rank, and so does a batch script
+    that it submits. An srun or mpiexec typed there starts real ranks, as does `srun --pty nsmpi`.
+    """
+    variables = os.environ
+    if "SLURM_PTY_PORT" not in variables or variables.get("SLURM_PROCID") != "0":
+        return False
+    if any(sign in variables for sign in MPIEXEC_SIGNS):
+        return False
+    task = variables.get("SLURM_TASK_PID", "unknown")
+    is_own_job = str(os.getpgrp()) != task  # Only an interactive shell makes process groups.
+    try:
+        _, *words = Path("/proc", task, "cmdline").read_bytes().rstrip(b"\0").split(b"\0")
+        has_terminal = str(Path("/proc", task, "fd/0").readlink()).startswith(TERMINALS)
+    except OSError:  # A container hides the task.
+        return is_own_job
+    if any(word.endswith(b"/slurm_script") for word in words):
+        return True
+    runs_no_script = all(word.startswith(b"-") for word in words)
+    return has_terminal and (is_own_job or runs_no_script)
 
 
 def own_mpiexec() -> str:
@@ -47,6 +76,6 @@ def stderr_reaches_terminal() -> bool:
         while not (process / "comm").read_text().startswith(PROGRAMS):
             parent = (process / "stat").read_text().rpartition(")")[2].split()[1]
             process = process.with_name(parent)
-        return str((process / "fd/2").readlink()).startswith(("/dev/pts/", "/dev/tty"))
+        return str((process / "fd/2").readlink()).startswith(TERMINALS)
     except OSError:
         return False

@@ -168,6 +168,12 @@ def world() -> World:
     return World() if launcher is None or launcher.size == 1 else start()
 
 
+def leave() -> None:
+    """Wait until every rank has done its work, so that none is gone when another fails."""
+    if _world is not None:
+        _world.meet()
+
+
 def report_failure(error: BaseException) -> int:
     """Print the cause once for the whole job, and give the exit status."""
     if _world is not None:

@@ -17,6 +17,7 @@ from pathlib import Path
 import h5py
 import psutil
 
+from nsmpi.drafts import remove_drafts
 from support import launching
 from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run, step_of, wait_until
 
@@ -27,12 +28,14 @@ class Trials:
     def __init__(self, installation, writers, folder, seed):
         self.installation, self.writers, self.random = installation, writers, random.Random(seed)
         self.study, self.path = folder / "study.toml", folder / "killed.h5"
-        self.draft = folder / "killed.h5.draft"
         self.study.write_text(SMALL_STUDY)
         self.references = {steps: folder / f"{steps}.h5" for steps in (STEPS, MORE_STEPS)}
         for steps, path in self.references.items():
             installation.run(0, "run", self.study, "-o", path, "--steps", steps)
         self.tally = Counter()
+
+    def has_draft(self):
+        return any(self.path.parent.glob(".nsmpi-draft-*"))
 
     def job(self, steps, *options):
         ranks, writer = self.random.choice((0, 2, 2, 3, 3)), self.random.choice(self.writers)
@@ -46,12 +49,12 @@ class Trials:
         goal = before + self.random.randint(1, 500)
         delay, victim = self.random.uniform(0, 0.04), self.random.choice(("all", 0, -1))
         if making_file:
-            self.draft.unlink(missing_ok=True)
+            remove_drafts(self.path)
         # So many checkpoints that most kills land within one.
         description, started = self.job(steps, "--checkpoint", "0.002")
         with started as job:
             if making_file:
-                in_time = wait_until(self.draft.exists, job, poll=0.002)
+                in_time = wait_until(self.has_draft, job, poll=0.002)
             else:
                 in_time = wait_until(lambda: step_of(self.path) >= goal, job)
             ranks = launching.ranks_of(job) if in_time else []
@@ -66,7 +69,7 @@ class Trials:
         assert after >= (before if making_file else goal), "a checkpoint was lost"
         if after >= 0:
             assert_is_start_of(self.path, self.references[MORE_STEPS])
-        if self.draft.exists():
+        if self.has_draft():
             moment = "creation" if after < 0 else "extension"
         else:
             moment = "burn-in" if after < BURN_IN else "production"

@@ -2,15 +2,15 @@
 
 import os
 import platform
-import shutil
+import secrets
 import socket
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from nsmpi import mpi
+from nsmpi import disk, mpi
 from nsmpi.errors import InputError
-from nsmpi.launcher import find_launcher, own_mpiexec
+from nsmpi.launcher import find_launcher, inherits_srun_shell, own_mpiexec
 from nsmpi.run.progress import counted
 
 Finding = tuple[str, str, str]  # "ok" or "warn", the subject, and what was found
@@ -44,7 +44,8 @@ def run(args: Namespace) -> int:
         show(("warn", "MPI library", f"{error}; until then nsmpi runs as one process only"))
         world = mpi.world()
     else:
-        world = mpi.start()
+        # There MPI would wait for the other tasks of the shell's srun, which have long ended.
+        world = mpi.world() if inherits_srun_shell() else mpi.start()
     if launcher:
         show(("ok", "launcher", f"{launcher.name}: {counted(world.size, 'rank')} in one job"))
     else:
@@ -105,7 +106,7 @@ def _trial_write(world: mpi.World, folder: Path) -> list[Finding]:
 
     shapes = {"trial": Shape(("lnL",), chains=world.size, draws=100, state_size=1)}
     expected = np.arange(1, 100 * world.size + 1, dtype=np.float64).reshape(-1, 100)
-    path = world.from_root(lambda: folder / f"nsmpi-doctor-{os.urandom(4).hex()}.h5")
+    path = world.from_root(lambda: folder / f"nsmpi-doctor-{secrets.token_hex(4)}.h5")
     lock, name = RunLock(path), choose_writer("auto", world)
     with ExitStack() as cleanup:
         if world.is_root:
@@ -126,9 +127,10 @@ def _trial_write(world: mpi.World, folder: Path) -> list[Finding]:
                     f"what {world.size} ranks wrote in {folder} came back changed: use a parallel "
                     "file system (on NFS, one mounted with noac), or run on one node"
                 )
-    free = shutil.disk_usage(folder).free / 1e9
+    free = disk.free_bytes(folder)
+    room = "free space unknown" if free is None else f"{free / 1e9:,.1f} GB free"
     locking = "flock" if lock.has_flock else "no flock here, so a heartbeat guards each run file"
     return [
-        ("ok", "write", f"{counted(world.size, 'rank')}, {name} writer, {free:,.1f} GB free"),
+        ("ok", "write", f"{counted(world.size, 'rank')}, {name} writer, {room}"),
         ("ok", "locking", locking),
     ]

@@ -4,14 +4,18 @@ import json
 import os
 import time
 from argparse import Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from nsmpi import mpi
+from nsmpi import disk, mpi
+from nsmpi.drafts import replacing
 from nsmpi.errors import InputError
+from nsmpi.failures import storing
 from nsmpi.farm import TaskPool
+from nsmpi.files import writing
 from nsmpi.run.job import stopped
 from nsmpi.run.progress import LINE_SECONDS, duration, say
 from nsmpi.runfile.lock import RunLock
@@ -20,6 +24,8 @@ from nsmpi.signals import StopRequest
 from nsmpi.study import Study
 
 Task = TypeVar("Task")
+
+SYNC_SECONDS = 10.0  # A task may take milliseconds, and a sync over a network longer.
 
 
 @dataclass(frozen=True)
@@ -42,11 +48,10 @@ class Journal:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot make the folder {self.folder}: {error.strerror}") from error
-        with RunLock(self.path):
-            if overwrite or not self.path.exists():
-                draft = self.path.with_suffix(".new")
-                draft.write_text(json.dumps(settings) + "\n")
-                draft.replace(self.path)
+        with RunLock(self.path), writing(self.path):
+            if overwrite or not disk.exists(self.path):
+                with replacing(self.path) as draft:
+                    draft.write_text(json.dumps(settings) + "\n")
             elif not resume:
                 raise InputError(
                     f"{self.path} exists: add --resume to continue it, or --overwrite to replace it"
@@ -68,9 +73,9 @@ class Journal:
         args: Namespace,
     ) -> dict[str, Any]:
         """Every task's result, from the journal or else from the pool. Stopped after a signal."""
-        with RunLock(self.path) as lock, self.path.open("ab") as file:
+        with RunLock(self.path) as lock, ExitStack() as opened:
             _, results, intact = self._read()
-            file.truncate(intact)
+            append = opened.enter_context(self._appending(intact))
             missing = [name for name in tasks if name not in results]
             say(f"{len(missing):,} of {len(tasks):,} tasks to do, {pool.workers:,} at a time")
             began = reported = time.monotonic()
@@ -79,8 +84,7 @@ class Journal:
             def receive(index: int, result: Any) -> None:
                 nonlocal done, began, reported
                 lock.verify()
-                file.write(json.dumps([missing[index], result]).encode() + b"\n")
-                file.flush()
+                append([missing[index], result])
                 results[missing[index]], done = result, done + 1
                 left, now = len(missing) - done, time.monotonic()
                 if stop.signal and left:
@@ -90,16 +94,44 @@ class Journal:
                 if done == 1:  # It includes a worker's start-up, which says nothing of the rest.
                     began = reported = now
                 elif now - reported > max(LINE_SECONDS[0], (now - began) / 10):
-                    os.fsync(file.fileno())
                     reported = now
                     say(f"{left:,} tasks and {duration((now - began) * left / (done - 1))} left")
 
             pool.stream(function, [tasks[name] for name in missing], receive)
         return {name: results[name] for name in tasks}
 
+    @contextmanager
+    def _appending(self, end: int) -> Iterator[Callable[[list[Any]], None]]:
+        """Yield a function that adds a line. What a kill left after byte `end` is dropped."""
+        synced = time.monotonic()
+
+        def append(entry: list[Any]) -> None:
+            nonlocal end, synced
+            line = json.dumps(entry).encode() + b"\n"
+            with storing("write", self.path):
+                disk.write_at(descriptor, line, end)
+                end += len(line)
+                if time.monotonic() - synced > SYNC_SECONDS:
+                    disk.sync(descriptor)
+                    synced = time.monotonic()
+
+        with storing("write", self.path):
+            descriptor = os.open(self.path, os.O_WRONLY)
+        try:
+            with storing("write", self.path):
+                os.ftruncate(descriptor, end)
+            yield append
+        except BaseException:
+            with suppress(OSError):  # The first error is the cause.
+                os.close(descriptor)
+            raise
+        with storing("write", self.path):
+            os.close(descriptor)  # A network file system may report a full disk only now.
+
     def _read(self) -> tuple[dict[str, Any], dict[str, Any], int]:
         """The settings, the results, and the bytes before any last line that a kill cut short."""
-        content = self.path.read_bytes()
+        with storing("read", self.path):
+            content = self.path.read_bytes()
         intact = content.rfind(b"\n") + 1
         try:
             settings, *results = map(json.loads, content[:intact].splitlines())

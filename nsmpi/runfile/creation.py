@@ -1,10 +1,8 @@
 """Makes run files. Each is built under another name and renamed, so it appears whole or never."""
 
-import errno
 import json
 import os
 import platform
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -14,10 +12,14 @@ from typing import TYPE_CHECKING, Any
 import h5py
 import numpy as np
 
+from nsmpi import disk
 from nsmpi.arrays import Floats
+from nsmpi.drafts import remove_drafts, replacing
 from nsmpi.errors import InputError
+from nsmpi.files import writing
 from nsmpi.runfile import layout
 from nsmpi.runfile.layout import SLAB, Progress, Shape
+from nsmpi.runfile.new_hdf5 import new_hdf5
 from nsmpi.runfile.reader import RunFile
 
 if TYPE_CHECKING:
@@ -49,7 +51,6 @@ def resize_run(
     with RunFile(path) as old:
         metadata = old.metadata | _settings(study)
         with _new_file(path, study, shapes, metadata) as new:
-            shutil.copymode(path, new.filename)
             for name in (layout.COMMITS, layout.CLOCK):
                 new[name][...] = old.hdf5[name][...]
             slot = old.commits % layout.SLOTS
@@ -121,51 +122,30 @@ def require_room(path: Path, study: "Study", shapes: Mapping[str, Shape]) -> int
     for shape in shapes.values():
         chain = len(shape.columns) * shape.draws + layout.SLOTS * (shape.state_size + 2)
         size += 8 * (shape.chains * chain + shape.draws) + STRUCTURE_BYTES * len(shape.columns)
-    _draft(path).unlink(missing_ok=True)  # That of a killed job.
-    if size > (free := shutil.disk_usage(path.parent).free):
+    with writing(path):
+        remove_drafts(path)
+    free = disk.free_bytes(path.parent)
+    if free is not None and size > free:
         raise _too_little_disk(path, size, f"{free / 1e6:,.0f} MB are free")
     return size
-
-
-def _draft(path: Path) -> Path:
-    return path.with_name(path.name + ".draft")
 
 
 @contextmanager
 def _new_file(
     path: Path, study: "Study", shapes: Mapping[str, Shape], metadata: Mapping[str, Any]
 ) -> Iterator[h5py.File]:
-    draft, size = _draft(path), 0
-    try:
-        size = require_room(path, study, shapes)
-        with draft.open("xb") as stream:
-            _reserve(stream.fileno(), size)  # A trial, since HDF5 meets a quota badly.
-            # Later versions of HDF5's format mark an open file, and refuse it after a kill.
-            with h5py.File(draft, "w", libver="earliest", locking=False) as file:
+    size = require_room(path, study, shapes)
+    with writing(path):
+        try:
+            with replacing(path) as draft, new_hdf5(draft, size) as file:
                 _describe(file, study, shapes, metadata)
                 for scenario, shape in shapes.items():
                     _allocate_scenario(file, scenario, shape)
                 yield file
-            _reserve(stream.fileno(), draft.stat().st_size)
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise _too_little_disk(path, size, os.strerror(error.errno).lower()) from error
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        if os.path.lexists(draft):
-            draft.unlink()
-
-
-def _reserve(descriptor: int, size: int) -> None:
-    """HDF5's allocation is sparse: without this, a full disk would show only hours later."""
-    if hasattr(os, "posix_fallocate"):
-        try:
-            os.posix_fallocate(descriptor, 0, size)
         except OSError as error:
-            if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL, errno.ENOSYS):  # ZFS, Lustre
-                raise
+            if error.errno in disk.FULL:
+                raise _too_little_disk(path, size, os.strerror(error.errno).lower()) from error
+            raise
 
 
 def _too_little_disk(path: Path, size: int, reason: str) -> InputError:

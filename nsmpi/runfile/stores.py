@@ -8,7 +8,7 @@ import os
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,8 +18,10 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nsmpi import mpi
+from nsmpi import disk, mpi
 from nsmpi.errors import InputError
+from nsmpi.failures import StorageError, storing
+from nsmpi.files import writing
 from nsmpi.runfile import layout
 from nsmpi.runfile.reader import RunFile
 
@@ -64,21 +66,16 @@ class FileMap:
                     raise InputError(f"{path} was repacked: it can be read, but not resumed")
                 extents[name] = Extent(offset, item.shape, item.dtype)
 
-        with RunFile(path) as run:
+        with storing("read", path), RunFile(path) as run:
             run.hdf5.visititems(note)
             return cls(path.resolve(), extents, run.hdf5[layout.IDENTITY][...].tobytes())
 
     def check_shared(self) -> None:
         """Ranks that wrote to node-local files of the same name would lose their draws."""
-        try:
-            with self.path.open("r+b") as file:
-                file.seek(self.extents[layout.IDENTITY].offset)
-                if file.read(len(self.identity)) == self.identity:
-                    return
-        except FileNotFoundError:
-            pass
-        except OSError as error:
-            raise InputError(f"cannot write {self.path}: {error.strerror}") from error
+        address = self.extents[layout.IDENTITY].offset
+        with writing(self.path), suppress(FileNotFoundError), self.path.open("r+b", 0) as file:
+            if os.pread(file.fileno(), len(self.identity), address) == self.identity:
+                return
         raise InputError(
             f"host {socket.gethostname()} does not see the same {self.path} as rank 0: "
             "put the output on a file system that all nodes share"
@@ -94,18 +91,24 @@ class Store(ABC):
     def write(self, dataset: str, start: Index, values: ArrayLike) -> None:
         extent = self.extents[dataset]
         run = np.ascontiguousarray(values, extent.dtype)
-        self._write(dataset, start, extent.address(start, len(run)), run)
+        with _reported("write", self.path):
+            self._write(dataset, start, extent.address(start, len(run)), run)
 
     def read(self, dataset: str, start: Index, count: int) -> NDArray[Any]:
         extent = self.extents[dataset]
         run = np.empty(count, extent.dtype)
-        self._read(dataset, start, extent.address(start, count), run)
+        with _reported("read", self.path):
+            self._read(dataset, start, extent.address(start, count), run)
         return run
 
-    def _check_count(self, moved: int, run: NDArray[Any]) -> None:
-        if moved != run.nbytes:
-            cause = f"only {moved} of {run.nbytes} bytes were moved (disk full?)"
-            raise OSError(errno.EIO, cause, str(self.path))
+    def sync(self) -> None:
+        """Return once this rank's writes are on disk."""
+        with _reported("write", self.path):
+            self._sync()
+
+    def close(self) -> None:
+        with _reported("write", self.path):
+            self._close()
 
     @abstractmethod
     def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None: ...
@@ -114,21 +117,83 @@ class Store(ABC):
     def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None: ...
 
     @abstractmethod
-    def sync(self) -> None:
-        """Return once this rank's writes are on disk."""
+    def _sync(self) -> None: ...
 
     @abstractmethod
-    def close(self) -> None: ...
+    def _close(self) -> None: ...
 
 
-class MpioStore(Store):
+@contextmanager
+def _reported(action: str, path: Path) -> Iterator[None]:
+    """MPI and h5py raise RuntimeError too, with the system's error within a stack of their own."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        text = " ".join(str(error).split())
+        named = [cause for cause in map(os.strerror, errno.errorcode) if cause in text]
+        raise StorageError(
+            f"cannot {action} {path}: {max(named, key=len, default=text)}"
+        ) from error
+
+
+def _check_count(moved: int, run: NDArray[Any]) -> None:
+    if moved != run.nbytes:
+        raise OSError(f"only {moved} of {run.nbytes} bytes were moved")
+
+
+class ParallelStore(Store):
+    """A store that ranks open together, through their MPI library."""
+
+    def __init__(self, file_map: FileMap, world: mpi.World) -> None:
+        super().__init__(file_map)
+        with storing("open", self.path):
+            descriptor = os.open(self.path, os.O_RDWR)
+        try:
+            with storing("write", self.path):
+                lacks = not disk.sync(descriptor), disk.free_bytes(self.path) is None
+            self._lacks_sync, lacks_statfs = world.meet(*lacks)  # MPI takes either for a failure.
+            names = [str(self.path)]
+            # ROMIO before MPICH 4.1 reads all before a colon as the name of a file system. A prefix
+            # would choose its driver blindly, so it gets another name for the file.
+            if ":" in str(self.path):
+                names.append(f"/dev/fd/{descriptor}")
+            if lacks_statfs:  # ROMIO cannot tell the file system then: name its plain driver.
+                names.append(f"ufs:{self.path}")
+            self._open_first(names, world)
+        finally:
+            with suppress(OSError):  # Nothing was written through it.
+                os.close(descriptor)
+
+    def _open_first(self, names: list[str], world: mpi.World) -> None:
+        """Open the file by the first name that serves every rank."""
+        for name in names:
+            failure = None
+            try:
+                with _reported("open", self.path):
+                    self._open(name, world.comm)
+            except StorageError as error:
+                failure = error
+            if not world.meet(failure is not None)[0]:
+                return
+        if failure:
+            raise failure
+        world.meet()  # Raises PeerFailed.
+
+    def sync(self) -> None:
+        if not self._lacks_sync:
+            super().sync()
+
+    @abstractmethod
+    def _open(self, name: str, comm: Any) -> None: ...
+
+
+class MpioStore(ParallelStore):
     """Through h5py's `mpio` driver, with independent transfers."""
 
     name = "mpio"
 
-    def __init__(self, file_map: FileMap, comm: Any) -> None:
-        super().__init__(file_map)
-        self._file = h5py.File(self.path, "r+", driver="mpio", comm=comm, libver="earliest")
+    def _open(self, name: str, comm: Any) -> None:
+        self._file = h5py.File(name, "r+", driver="mpio", comm=comm, libver="earliest")
         self._dataset = cache(self._file.__getitem__)
 
     def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
@@ -137,36 +202,35 @@ class MpioStore(Store):
     def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
         run[:] = self._dataset(dataset)[*start[:-1], start[-1] : start[-1] + len(run)]
 
-    def sync(self) -> None:
+    def _sync(self) -> None:
         self._file.flush()
 
-    def close(self) -> None:
+    def _close(self) -> None:
         self._file.close()
 
 
-class MpiIoStore(Store):
+class MpiIoStore(ParallelStore):
     """Through MPI-IO, at the datasets' byte offsets: for an h5py built without MPI."""
 
     name = "mpi-io"
 
-    def __init__(self, file_map: FileMap, comm: Any) -> None:
-        super().__init__(file_map)
+    def _open(self, name: str, comm: Any) -> None:
         MPI = mpi.library()
-        self._file = MPI.File.Open(comm, str(self.path), MPI.MODE_RDWR)
+        self._file = MPI.File.Open(comm, name, MPI.MODE_RDWR)
         self._status = MPI.Status()
 
     def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
         self._file.Write_at(address, run.view(np.uint8), self._status)
-        self._check_count(self._status.Get_count(), run)
+        _check_count(self._status.Get_count(), run)
 
     def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
         self._file.Read_at(address, run.view(np.uint8), self._status)
-        self._check_count(self._status.Get_count(), run)
+        _check_count(self._status.Get_count(), run)
 
-    def sync(self) -> None:
+    def _sync(self) -> None:
         self._file.Sync()
 
-    def close(self) -> None:
+    def _close(self) -> None:
         self._file.Close()
 
 
@@ -177,18 +241,19 @@ class SerialStore(Store):
 
     def __init__(self, file_map: FileMap) -> None:
         super().__init__(file_map)
-        self._descriptor = os.open(self.path, os.O_RDWR)
+        with storing("open", self.path):
+            self._descriptor = os.open(self.path, os.O_RDWR)
 
     def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
-        self._check_count(os.pwrite(self._descriptor, run.view(np.uint8).data, address), run)
+        disk.write_at(self._descriptor, run.view(np.uint8).data, address)
 
     def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
-        self._check_count(os.preadv(self._descriptor, [run.view(np.uint8).data], address), run)
+        _check_count(os.preadv(self._descriptor, [run.view(np.uint8).data], address), run)
 
-    def sync(self) -> None:
-        os.fsync(self._descriptor)
+    def _sync(self) -> None:
+        disk.sync(self._descriptor)
 
-    def close(self) -> None:
+    def _close(self) -> None:
         os.close(self._descriptor)
 
 
@@ -215,13 +280,14 @@ def open_store(world: mpi.World, path: Path, writer: str) -> Iterator[Store]:
     if writer == SerialStore.name:
         store = SerialStore(file_map)
     else:
-        store = (MpioStore if writer == MpioStore.name else MpiIoStore)(file_map, world.comm)
+        store = (MpioStore if writer == MpioStore.name else MpiIoStore)(file_map, world)
     try:
         yield store
         world.meet()
     except BaseException as error:
         if world.size > 1:  # Closing is collective: the other ranks must first learn to come.
             world.fail(error)
+        with suppress(StorageError):  # The first error is the cause.
+            store.close()
         raise
-    finally:
-        store.close()
+    store.close()

@@ -24,12 +24,12 @@ def file_system(request, monkeypatch):
 
 
 def leave_lock(output, host, pid):
-    output.with_name("run.h5.lock").write_text(json.dumps([host, pid, time.time()]))
+    output.with_name("run.h5.lock").write_text(json.dumps([host, pid, time.time()]).ljust(512))
 
 
 def test_a_second_holder_is_refused_until_the_first_leaves(output):
     with RunLock(output):
-        assert live_holder(output).host == socket.gethostname()
+        assert live_holder(output).endswith(socket.gethostname())
         with pytest.raises(InputError, match="another job"), RunLock(output):
             pass
     assert live_holder(output) is None
