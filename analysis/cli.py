@@ -9,6 +9,7 @@ COMMANDS = {
     "export": "a run in the formats of other tools",
     "reweight": "a run with another source or prior, without sampling again",
     "compare": "several runs side by side, with Bayes factors",
+    "code": "print the Python that a run file holds, without running it",
 }
 
 

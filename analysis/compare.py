@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from nsmpi.quantities import canonical, describe
 from nsmpi.settings import require, require_known
 from nsmpi.text_table import aligned
-from nsmpi_analysis.figures.style import COLOURS, axis_label, plain
+from nsmpi_analysis.figures.style import COLOURS, PAGE, axis_label, new_figure, plain
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.prior import Estimate, evidence, filtered_prior
@@ -56,6 +57,7 @@ class Comparison:
     quantities: tuple[str, ...]
     entries: list[Entry]
     bayes_factors: list[BayesFactor]
+    left_out: list[str]  # for each run whose model is untrusted Python
 
     def __str__(self) -> str:
         rows = [["median, 68% interval", "model", *map(_heading, self.quantities)]]
@@ -78,7 +80,7 @@ class Comparison:
             blocks.append(f"UNCONVERGED: {', '.join(failed)}. Do not quote these results.")
         if partial := dict.fromkeys(x.run for x in self.entries if x.partial):
             blocks.append(f"Partial, so only complete draws are used: {', '.join(partial)}.")
-        return "\n\n".join(blocks)
+        return "\n\n".join([*blocks, *self.left_out])
 
     def plot(self, ax: Axes, name: str) -> None:
         """Each entry's median of a quantity, with its central 68% and 90% intervals."""
@@ -92,6 +94,15 @@ class Comparison:
         ax.set_yticks(range(len(self.entries)), [plain(entry.name) for entry in self.entries])
         ax.set(xlabel=axis_label(name), ylim=(len(self.entries) - 0.5, -0.5))
         ax.locator_params(axis="x", nbins=3)
+
+    def figure(self) -> Figure:
+        """A `plot` of each quantity, side by side."""
+        names = self.quantities
+        figure = new_figure(max(PAGE, 1.5 + 1.1 * len(names)), 0.8 + 0.25 * len(self.entries))
+        axes = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+        for ax, name in zip(axes, names, strict=True):
+            self.plot(ax, name)
+        return figure
 
 
 def compare(
@@ -124,7 +135,9 @@ def compare(
         for (first, ours), (second, theirs) in combinations(zip(entries, data, strict=True), 2)
         if ours == theirs
     ]
-    return Comparison(names, entries, factors)
+    missing = "ln Z against the physical and the filtered prior"
+    left_out = [run.trust_note(missing) for run in runs if not run.can_solve]
+    return Comparison(names, entries, factors, left_out)
 
 
 def _labels(runs: Sequence[Run]) -> list[str]:
@@ -142,9 +155,9 @@ def _data(run: Run, scenario: str) -> tuple[float, list[str]]:
 
 def _entry(label: str, run: Run, scenario: str, names: Sequence[str]) -> Entry:
     ln_z, prior = evidence(run, scenario), filtered_prior(run)
-    share = sum(prior.shares[x].value for x in ("ok", "too_light") if x in prior.shares)
     physical = Estimate(np.nan, np.nan)
-    if share:
+    if prior.physical:
+        share = prior.physical / prior.draws
         error = np.hypot(ln_z.whole.error, np.sqrt(max(1 / share - 1, 0) / prior.draws))
         physical = Estimate(float(ln_z.whole.value - np.log(share)), float(error))
     stored = [name for name in names if name in run.columns(scenario)]

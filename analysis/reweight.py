@@ -14,12 +14,14 @@ from scipy.special import logsumexp
 
 from nsmpi.arrays import Floats, Ints
 from nsmpi.convergence import ESS_LIMIT, bulk_ess, judged_columns, mean_ess
+from nsmpi.drafts import refuse_input
 from nsmpi.errors import InputError
-from nsmpi.runfile import write_derived
+from nsmpi.runfile import RunFile, write_derived
 from nsmpi.runfile.lock import RunLock
 from nsmpi.settings import as_table, located, require, require_known
 from nsmpi.study import Study, load_study
 from nsmpi.target import Target
+from nsmpi.trust import barred_places, refusal
 from nsmpi_analysis.reductions.leave_one_out import wider_draws
 from nsmpi_analysis.run import Run
 
@@ -30,6 +32,8 @@ MOST_ATTEMPTS = 3
 # Limits on the share of the new posterior that the old one forbids, and that its draws miss.
 MOST_FORBIDDEN, MOST_MISSED = 0.001, 0.01
 STORED_PER_EFFECTIVE = 4  # more repeats of the same draws would add nothing
+# The solver's settings that leave each EOS as it is.
+SAME_EOS = ("solver.accuracy", "solver.masses", "solver.extras")
 
 
 @dataclass(frozen=True)
@@ -59,16 +63,24 @@ def reweight(
     """Write to `output` the run that `study`, less the constraints in `drop`, would have given.
 
     Each new scenario is made from the old one called `source`; by default from the one that
-    suits it best. InputError, with nothing written, if the draws cannot serve.
+    suits it best. InputError, with nothing written, if the draws cannot serve, or if that
+    would take Python which the run file holds and the user has not trusted.
     """
     output = Path(output)
     require(study is not None or drop, "nothing would change: give --study or --drop")
     require(draws > 0 and min_ess > 0, "--draws and --min-ess must be above 0")
     new = _new_study(run, study, [drop] if isinstance(drop, str) else drop, scenarios)
     _require_same_support(run.study, new)
+    if untrusted := barred_places(new):
+        raise refusal(", ".join(untrusted))
+    usable = [x for x in ([source] if source else run.scenarios) if _is_usable(run, x)]
+    if not usable:  # The probe evaluates the old likelihood too.
+        raise refusal(", ".join(run.untrusted))
+    refuse_input(output, [run.path, *new.inputs])
     if output.exists():
         require(output.is_file(), f"cannot write {output}: it is not a file")
-        require(not output.samefile(run.path), f"{output} is the run itself: choose another name")
+        with located("--overwrite replaces only a run file"):
+            RunFile(output).close()
         require(overwrite, f"{output} exists: add --overwrite to replace it")
 
     with RunLock(output):
@@ -76,7 +88,7 @@ def reweight(
         for name in new.scenarios:
             with located(f"scenario {name}"):
                 target = new.target(name)
-                sources = [source] if source else _rank_sources(run, name, target)
+                sources = [source] if source else _rank_sources(run, usable, name, target)
                 results[name], tables[name] = _from_first_fit(run, sources, target, draws, min_ess)
         evidence = {name: (x.ln_evidence, x.ln_evidence_error) for name, x in results.items()}
         provenance = {
@@ -88,6 +100,11 @@ def reweight(
         }
         write_derived(output, new, tables, evidence, provenance)
     return results
+
+
+def _is_usable(run: Run, source: str) -> bool:
+    run.shape(source)
+    return not run.untrusted_in(source)
 
 
 def _new_study(
@@ -121,7 +138,7 @@ def _require_same_support(old: Study, new: Study) -> None:
     """Refuses a study that allows an EOS which the old model, priors or filters did not."""
     again = "reweighting cannot reach there, so sample the new study with `nsmpi run`"
     for change in old.differences(new):
-        if change.startswith(("model", "solver.join", "solver.crust", "solver:")):
+        if change.startswith(("model", "solver")) and not change.startswith(SAME_EOS):
             raise InputError(f"the new study has other EOSs ({change}); {again}")
     require(old.priors.names == new.priors.names, f"the parameters differ; {again}")
     for name in new.priors:
@@ -153,7 +170,7 @@ def _weigh(run: Run, source: str, target: Target, size: int) -> tuple[Floats, Fl
     return (ln_l + ln_prior_ratio).reshape(old_ln_l.shape) - old_ln_l, records
 
 
-def _rank_sources(run: Run, name: str, target: Target) -> list[str]:
+def _rank_sources(run: Run, usable: Sequence[str], name: str, target: Target) -> list[str]:
     """The old scenarios worth trying for the new one, the most promising first."""
 
     def effective_draws(source: str) -> float:
@@ -167,10 +184,10 @@ def _rank_sources(run: Run, name: str, target: Target) -> list[str]:
     wanted = {c.fingerprint for c in target.constraints}
     candidates = [
         old
-        for old in run.scenarios
+        for old in usable
         if old == name or {c.fingerprint for c in run.study.scenarios[old].constraints} <= wanted
     ]
-    return sorted(candidates or run.scenarios, key=effective_draws, reverse=True)[:MOST_ATTEMPTS]
+    return sorted(candidates or usable, key=effective_draws, reverse=True)[:MOST_ATTEMPTS]
 
 
 def _from_first_fit(
@@ -180,8 +197,8 @@ def _from_first_fit(
     for source in sources:
         try:
             return _reweight_scenario(run, source, target, size, min_ess)
-        except InputError as refusal:
-            refusals.append(refusal)
+        except InputError as error:
+            refusals.append(error)
     raise refusals[0]
 
 

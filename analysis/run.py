@@ -13,6 +13,7 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.errors import InputError
 from nsmpi.runfile import RunFile
+from nsmpi.trust import REMEDY, Trust, barred_places, permits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,13 +26,18 @@ class Run:
     """The draws that were complete when the file was opened, and what has been computed from them.
 
     A scenario with no complete draw yet is in `waiting`, not in `scenarios`. Figures of a single
-    scenario show `focus`: by default, the first of those with the most constraints.
+    scenario show `focus`: by default, the first of those with the most constraints. `untrusted`
+    names the parts of the study whose Python may not run; `trust=True` allows them all.
     """
 
-    def __init__(self, path: str | PathLike[str], focus: str | None = None) -> None:
+    def __init__(
+        self, path: str | PathLike[str], focus: str | None = None, *, trust: bool = False
+    ) -> None:
         self.path = Path(path).absolute()
-        self.file = RunFile(path)
+        self.file = RunFile(path, trust)
         self.study = self.file.study
+        self.untrusted = barred_places(self.study)
+        self._permits = permits(self.study)  # A worker on another node may have no home.
         self.partial: bool = self.file.partial
         shapes = {x: (self.file.chains(x), self.file.complete(x)) for x in self.file.scenarios}
         self.shapes = {name: shape for name, shape in shapes.items() if shape[1]}
@@ -40,6 +46,9 @@ class Run:
             self.close()
             raise InputError(f"{path} holds no complete draw yet: the run is still in burn-in")
         scenarios = self.study.scenarios
+        if not shapes.keys() <= scenarios.keys():  # Their names become those of files.
+            self.close()
+            raise InputError(f"{path} is damaged: it has draws of a scenario that its study lacks")
         self.focus = focus or max(self.shapes, key=lambda x: len(scenarios[x].constraints))
         self.shape(self.focus)
         self.results: dict[tuple[Any, ...], Any] = {}
@@ -57,6 +66,23 @@ class Run:
     @property
     def free_parameters(self) -> tuple[str, ...]:
         return tuple(self.study.priors.free)
+
+    @property
+    def can_solve(self) -> bool:
+        """Whether EOSs can be solved again: not if the model is untrusted Python."""
+        return "model" not in self.untrusted
+
+    def untrusted_in(self, scenario: str) -> list[str]:
+        """Those of `untrusted` that the scenario's likelihood needs."""
+        own = [f"constraints.{x.name}" for x in self.study.scenarios[scenario].constraints]
+        return [place for place in self.untrusted if place in ("model", *own)]
+
+    def trust_note(self, left_out: str) -> str:
+        """Says that `left_out` is missing because it needs untrusted code, and how to get it."""
+        return (
+            f"Left out: {left_out}. That needs Python in {self.path.name} "
+            f"({', '.join(self.untrusted)}) that you have not run from a study file; {REMEDY}."
+        )
 
     def shape(self, scenario: str) -> tuple[int, int]:
         """(chains, complete draws in each)."""
@@ -138,7 +164,7 @@ class Run:
         return {name: x for name, x in vars(self).items() if name not in ("file", "study")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        file = _opened_in_worker(state["path"], state["_opening"])
+        file = _opened_in_worker(state["path"], state["_opening"], state["_permits"])
         vars(self).update(state, file=file, study=file.study)
 
     def __repr__(self) -> str:
@@ -147,9 +173,9 @@ class Run:
 
 
 @functools.lru_cache(maxsize=2)
-def _opened_in_worker(path: Path, opening: uuid.UUID) -> RunFile:
+def _opened_in_worker(path: Path, opening: uuid.UUID, trust: Trust) -> RunFile:
     """Once for all the tasks that come from one opening of the file."""
-    return RunFile(path)
+    return RunFile(path, trust)
 
 
 P = ParamSpec("P")

@@ -2,10 +2,15 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from nsmpi.files import writing
+from nsmpi.output_folder import OutputFolder
+from nsmpi.unlisted_results import own_figure, own_json, unchanged_since
+from nsmpi_analysis.commands.options import add_trust
+
+FILES = ("compare.json", "compare.png", "compare.pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,30 +25,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--json", action="store_true", help="print the numbers as JSON")
     add("-o", "--output", type=Path, metavar="DIR", help="write compare.json, .png and .pdf here")
+    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from nsmpi_analysis.compare import compare
-    from nsmpi_analysis.figures.style import PAGE, journal_style, new_figure, save
+    from nsmpi_analysis.figures.style import journal_style, rendered
     from nsmpi_analysis.reductions.summary import as_json
     from nsmpi_analysis.run import Run
 
     with ExitStack() as opened:
-        runs = [opened.enter_context(Run(path)) for path in args.files]
+        runs = [opened.enter_context(Run(path, trust=args.trust)) for path in args.files]
         if args.output:
-            with writing(args.output):
-                args.output.mkdir(parents=True, exist_ok=True)
+            folder = OutputFolder(args.output, "compare", FILES, args.files, _unlisted_comparison)
+            drafts = opened.enter_context(folder.replacing())
         comparison = compare(runs, args.scenario, args.quantity)
-    numbers = json.dumps(as_json(comparison), indent=1)
+        numbers = json.dumps(as_json(comparison), indent=1)
+        if args.output:
+            with journal_style():
+                contents = f"{numbers}\n".encode(), *rendered(comparison.figure())
+            for name, content in zip(FILES, contents, strict=True):
+                (drafts / name).write_bytes(content)
     print(numbers if args.json else comparison)
-    if args.output:
-        with writing(args.output), journal_style():
-            (args.output / "compare.json").write_text(numbers + "\n")
-            names = comparison.quantities
-            width = max(PAGE, 1.5 + 1.1 * len(names))
-            figure = new_figure(width, 0.8 + 0.25 * len(comparison.entries))
-            axes = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
-            for ax, name in zip(axes, names, strict=True):
-                comparison.plot(ax, name)
-            save(figure, args.output / "compare")
     return 0
+
+
+def _unlisted_comparison(folder: Path) -> Iterator[Path]:
+    numbers = folder / FILES[0]
+    if "bayes_factors" in (own_json(numbers) or ()):
+        yield from unchanged_since(numbers, [numbers, *own_figure(folder / "compare")])

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from nsmpi.commands.run import integer
+from nsmpi_analysis.commands.options import add_trust
 
 
 def draws(text: str) -> int | list[str]:
@@ -32,13 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="eos: a number of evenly spaced draws (10), or a list such as best,0:120 (CHAIN:DRAW)",
     )
     add("--overwrite", action="store_true", help="replace an earlier export")
+    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from nsmpi_analysis.export import export
     from nsmpi_analysis.run import Run
 
-    with Run(args.file) as results:
+    with Run(args.file, trust=args.trust) as results:
         made = export(
             results,
             args.format,

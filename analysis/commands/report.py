@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from nsmpi_analysis.commands.options import add_trust
+
 MOST_PROCESSES = 4  # by default; each takes about 170 MB
 
 
@@ -26,17 +28,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="local processes (default: one a core, up to 4); under mpiexec the ranks are used",
     )
+    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     # Here, so that --help starts at once; before the pool, so that its processes inherit them.
+    from nsmpi.drafts import unwinding_on_signals
     from nsmpi.farm import available_cores, task_pool
     from nsmpi_analysis.report.build import write_report
     from nsmpi_analysis.report.terminal import results_text
     from nsmpi_analysis.run import Run
 
     processes = min(available_cores(), MOST_PROCESSES) if args.processes is None else args.processes
-    with task_pool(processes) as pool, Run(args.file, args.focus) as results:
+    with (
+        unwinding_on_signals(),
+        task_pool(processes) as pool,
+        Run(args.file, args.focus, trust=args.trust) as results,
+    ):
         folder = args.output or args.file.with_name(f"{args.file.stem}-report")
         print(f"Analysing {args.file} ...", flush=True)
         page = write_report(results, folder, pool)

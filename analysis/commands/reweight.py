@@ -1,11 +1,18 @@
 """nsmpi-analysis reweight: a run with another source or prior, without sampling again."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from nsmpi.commands.run import integer
 from nsmpi.errors import InputError
 from nsmpi.text_table import aligned
+from nsmpi_analysis.commands.options import add_trust
+
+UNTRUSTED_STUDY = """\
+# This study names Python that you have not run ({}).
+# Loading it runs each `file` below that exists, so check them first.
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,16 +37,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--draws", type=integer, metavar="N", help="old draws to use, at most (default: 200,000)")
     add("--min-ess", type=float, metavar="N", help="refuse fewer effective samples (default: 400)")
-    add("--overwrite", action="store_true", help="replace NEW.h5 if it exists")
+    add("--overwrite", action="store_true", help="replace NEW.h5 if it is a run file")
+    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    from nsmpi.convergence import judge_run, verdict_lines
+    from nsmpi.runfile import RunFile
     from nsmpi_analysis.report.digits import with_error
     from nsmpi_analysis.reweight import reweight
     from nsmpi_analysis.run import Run
 
-    with Run(args.file) as old:
+    with Run(args.file, trust=args.trust) as old:
         if args.print_study:
+            if old.untrusted:
+                print(UNTRUSTED_STUDY.format(", ".join(old.untrusted)))
             print(old.study.to_toml(), end="")
             return 0
         if args.output is None:
@@ -54,5 +66,15 @@ def run(args: argparse.Namespace) -> int:
         print(aligned(rows))
         if old.partial:
             print(f"{args.file} is partial: only its complete draws were used.")
-    print(f"Reweighted run: {args.output}")
+        print(f"Reweighted run: {args.output}")
+        with RunFile(args.output) as new:
+            verdicts = judge_run(new)
+        # Resampling mixes the chains, which can hide that they disagreed.
+        earlier = judge_run(old.file)
+        for name, x in results.items():
+            if not earlier[x.source].converged:
+                problem = f"its source {x.source} is unconverged: {earlier[x.source].problems[0]}"
+                problems = [*verdicts[name].problems, problem]
+                verdicts[name] = replace(verdicts[name], converged=False, problems=problems)
+    print("", *verdict_lines(verdicts), sep="\n")
     return 0

@@ -1,9 +1,11 @@
 """A scenario's draws for ArviZ, GetDist and spreadsheets, a slab at a time."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.csv_text import csv_rows
 from nsmpi.quantities import describe
+from nsmpi_analysis.export.netcdf_file import NetcdfFile
 from nsmpi_analysis.run import Run
 
 _SLAB = 2**15  # draws of every column in memory at a time
@@ -62,6 +65,18 @@ def write_csv(draws: Draws, path: Path) -> list[str]:
     return []
 
 
+def getdist_files(chains: int) -> list[str]:
+    """What `write_getdist` puts in its folder."""
+    return [*(f"chain_{x + 1}.txt" for x in range(chains)), "chain.paramnames", "chain.ranges"]
+
+
+def note_other_chains(folder: Path, written: Sequence[str]) -> list[str]:
+    """A note on the user's files in `folder` that GetDist would take for further chains."""
+    chains = {x.name for x in folder.iterdir() if re.fullmatch(r"chain(_\d+)?\.txt", x.name)}
+    others = sorted(chains - set(written))
+    return [f"GetDist will also read your {', '.join(others)}"] if others else []
+
+
 def write_getdist(draws: Draws, folder: Path) -> list[str]:
     """chain_1.txt ..., chain.paramnames and chain.ranges. A row: weight, -ln posterior, values."""
     gaps = np.any([~np.isfinite(x).all(axis=(0, 1)) for _, x in draws.slabs()], axis=0)
@@ -92,38 +107,42 @@ def write_getdist(draws: Draws, folder: Path) -> list[str]:
 
 def write_arviz(draws: Draws, path: Path) -> list[str]:
     """netCDF with the groups posterior, sample_stats (lp) and log_likelihood (by constraint)."""
-    import h5netcdf
-
-    run = draws.run
-    sources = [c.name for c in run.study.scenarios[draws.scenario].constraints]
+    sources = [c.name for c in draws.run.study.scenarios[draws.scenario].constraints]
     terms = [f"lnL_{name}" for name in sources]
     names = [name for name in draws.names if name not in terms]
-    dimensions = ("chain", "draw")
-    with h5netcdf.File(path, "w") as file:
-        file.attrs.update(study=run.study.to_json(), run=json.dumps(run.file.metadata))
-        for name in ("posterior", "sample_stats", "log_likelihood")[: 3 if sources else 2]:
-            group = file.create_group(name)
-            version = run.file.metadata["versions"]["nsmpi"]
-            group.attrs.update(inference_library="nsmpi", inference_library_version=version)
-            group.dimensions = {"chain": draws.chains, "draw": len(draws.numbers)}
-            group.create_variable("chain", ("chain",), data=np.arange(draws.chains))
-            group.create_variable("draw", ("draw",), data=np.array(draws.numbers))
-        columns = [file["posterior"].create_variable(name, dimensions, float) for name in names]
-        for name, column in zip(names, columns, strict=True):
-            column.attrs["units"] = describe(name).unit or "1"
-        lp = file["sample_stats"].create_variable("lp", dimensions, float)
-        if sources:
-            group = file["log_likelihood"]
-            group.dimensions["constraint"] = len(sources)
-            group.create_variable("constraint", ("constraint",), h5py.string_dtype())[:] = sources
-            pointwise = group.create_variable("data", (*dimensions, "constraint"), float)
+    with NetcdfFile(path) as output:
+        with output.editing() as file:
+            _lay_out_arviz(file, replace(draws, names=names), sources)
+            columns = [file["posterior"][name] for name in names]
         for slab, values, ln_posterior in replace(draws, names=names + terms).with_posterior():
-            lp[:, slab] = ln_posterior
-            for i, column in enumerate(columns):
-                column[:, slab] = values[..., i]
-            if sources:
-                pointwise[:, slab] = values[..., len(names) :]
+            with output.editing() as file:
+                file["sample_stats"]["lp"][:, slab] = ln_posterior
+                for i, column in enumerate(columns):
+                    column[:, slab] = values[..., i]
+                if sources:
+                    file["log_likelihood"]["data"][:, slab] = values[..., len(names) :]
     return []
+
+
+def _lay_out_arviz(file: Any, draws: Draws, sources: Sequence[str]) -> None:
+    run, dimensions = draws.run, ("chain", "draw")
+    file.attrs.update(study=run.study.to_json(), run=json.dumps(run.file.metadata))
+    for name in ("posterior", "sample_stats", "log_likelihood")[: 3 if sources else 2]:
+        group = file.create_group(name)
+        version = run.file.metadata["versions"]["nsmpi"]
+        group.attrs.update(inference_library="nsmpi", inference_library_version=version)
+        group.dimensions = {"chain": draws.chains, "draw": len(draws.numbers)}
+        group.create_variable("chain", ("chain",), data=np.arange(draws.chains))
+        group.create_variable("draw", ("draw",), data=np.array(draws.numbers))
+    for name in draws.names:
+        column = file["posterior"].create_variable(name, dimensions, float)
+        column.attrs["units"] = describe(name).unit or "1"
+    file["sample_stats"].create_variable("lp", dimensions, float)
+    if sources:
+        group = file["log_likelihood"]
+        group.dimensions["constraint"] = len(sources)
+        group.create_variable("constraint", ("constraint",), h5py.string_dtype())[:] = sources
+        group.create_variable("data", (*dimensions, "constraint"), float)
 
 
 WRITERS = {"arviz": write_arviz, "getdist": write_getdist, "csv": write_csv}

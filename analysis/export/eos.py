@@ -19,6 +19,7 @@ from nsmpi_analysis.run import Run
 
 DRAWS = 10
 MOST_DRAWS = 100_000
+DRAW_FILES = ("eos_{}_{}.csv", "eos_{}_{}.lal.dat", "curve_{}_{}.csv")  # of (chain, draw)
 _HEADER = b"n [fm^-3],eps [MeV/fm^3],P [MeV/fm^3],cs2\n"
 _POWER_LAW_ERROR = 1e-4  # in ln P, halfway between two rows
 _LONGEST_STEP = 0.05  # in ln P; LALSimulation finds the enthalpy by the trapezoid rule
@@ -54,6 +55,11 @@ def choose(run: Run, scenario: str, wanted: int | Sequence[str] | None) -> Ints:
     return np.unique(pairs, axis=0)
 
 
+def table_files(pairs: Ints) -> list[str]:
+    """What `write_tables` puts in its folder."""
+    return ["draws.csv", *(file.format(*pair) for pair in pairs for file in DRAW_FILES)]
+
+
 def write_tables(run: Run, scenario: str, pairs: Ints, folder: Path) -> list[str]:
     """eos_C_D.csv, eos_C_D.lal.dat and curve_C_D.csv for draw D of chain C, and draws.csv."""
     names = run.columns(scenario)
@@ -70,12 +76,12 @@ def write_tables(run: Run, scenario: str, pairs: Ints, folder: Path) -> list[str
     (folder / "draws.csv").write_bytes(header + csv_rows(places, records))
 
     solver = replace(run.study.solver, accuracy="fine", filters=Filters.none())
-    for (chain, draw), theta in zip(pairs, records[:, : len(run.parameters)], strict=True):
-        batch, stem = solver.solve(theta[None]), f"{chain}_{draw}"
-        table = tabulate(batch)
-        (folder / f"eos_{stem}.csv").write_bytes(_HEADER + csv_rows(table))
-        (folder / f"eos_{stem}.lal.dat").write_bytes(_for_lal(table))
-        (folder / f"curve_{stem}.csv").write_text(columns_csv([stable_curve(batch)]))
+    for pair, theta in zip(pairs, records[:, : len(run.parameters)], strict=True):
+        batch = solver.solve(theta[None])
+        table, curve = tabulate(batch), columns_csv([stable_curve(batch)])
+        contents = _HEADER + csv_rows(table), _for_lal(table), curve.encode()
+        for file, content in zip(DRAW_FILES, contents, strict=True):
+            (folder / file.format(*pair)).write_bytes(content)
     return []
 
 

@@ -1,15 +1,17 @@
 """Which files an export makes, and putting them in place once all are written."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
-from nsmpi.files import writing
+from nsmpi.output_folder import OutputFolder
 from nsmpi.quantities import canonical
 from nsmpi.settings import require, require_known
+from nsmpi.trust import refusal
 from nsmpi_analysis.export import chains, eos, latex
+from nsmpi_analysis.export.unlisted import unlisted_exports
 from nsmpi_analysis.run import Run
 
 # The file or folder of each format, and the options that it heeds.
@@ -20,9 +22,14 @@ FORMATS = {
     "latex": ("table.tex", ("quantities", "interval")),
     "eos": ("{}_eos", ("draws",)),
 }
-# What an export's folder holds. Replacing it leaves the user's other files there alone.
-_OURS = ("chain_*.txt", "chain.*", "eos_*", "curve_*.csv", "draws.csv")
-Writer = Callable[[Path], list[str]]  # writes to a path, and returns its notes
+
+
+class _Item(NamedTuple):
+    """One file or folder of an export."""
+
+    format: str
+    write: Callable[[Path], list[str]]  # to a path; it returns its notes
+    files: Sequence[str] = ()  # in it, if it is a folder
 
 
 def export(
@@ -40,7 +47,8 @@ def export(
     """Write the run's complete draws into `folder`. Returns each path made, with notes on it.
 
     `interval` is 68 or 90 percent. `draws` chooses the EOSs: a number of them, evenly spaced, or
-    a list of "best" and "CHAIN:DRAW".
+    a list of "best" and "CHAIN:DRAW". `overwrite` replaces only files that an export wrote. If
+    the model is untrusted Python, the EOS tables are not made, and their note says so.
     """
     folder, formats = Path(folder), [formats] if isinstance(formats, str) else formats
     scenarios = list(dict.fromkeys(scenarios or run.scenarios))
@@ -56,46 +64,51 @@ def export(
     chosen = list(dict.fromkeys(map(canonical, quantities or ())))
     for name in chosen:
         require_known("quantity", name, {x: 0 for columns in stored.values() for x in columns})
+    if set(formats) == {"eos"} and not run.can_solve:
+        raise refusal("model")
 
-    writers: dict[str, Writer] = {}
+    items: dict[str, _Item] = {}
+    left_out: dict[Path, list[str]] = {}
     for format in formats:
         for scenario, columns in stored.items():
-            write: Writer
+            name = FORMATS[format][0].format(scenario)
             if format == "latex":
-                write = partial(latex.write_table, run, scenarios, chosen, interval or 68)
+                table = partial(latex.write_table, run, scenarios, chosen, interval or 68)
+                items[name] = _Item(format, table)
+            elif format == "eos" and not run.can_solve:
+                left_out[folder / name] = [run.trust_note("the EOS tables")]
             elif format == "eos":
-                write = partial(eos.write_tables, run, scenario, eos.choose(run, scenario, draws))
+                pairs = eos.choose(run, scenario, draws)
+                tables = partial(eos.write_tables, run, scenario, pairs)
+                items[name] = _Item(format, tables, eos.table_files(pairs))
             else:
-                names = [name for name in chosen if name in columns] if chosen else columns
+                names = [x for x in chosen if x in columns] if chosen else columns
                 require(names, f"scenario {scenario} has none of {', '.join(chosen)}")
-                write = partial(
-                    chains.WRITERS[format], chains.Draws(run, scenario, names, thin or 1)
-                )
-            writers[FORMATS[format][0].format(scenario)] = write
-    return _write_all(run, writers, folder, overwrite)
+                wanted = chains.Draws(run, scenario, names, thin or 1)
+                files = chains.getdist_files(wanted.chains) if format == "getdist" else ()
+                items[name] = _Item(format, partial(chains.WRITERS[format], wanted), files)
+    return _write_all(run, items, folder, overwrite) | left_out
 
 
 def _write_all(
-    run: Run, writers: dict[str, Writer], folder: Path, overwrite: bool
+    run: Run, items: dict[str, _Item], folder: Path, overwrite: bool
 ) -> dict[Path, list[str]]:
-    for path in (folder / name for name in writers):
-        require(path.resolve() != run.path.resolve(), f"{path} is the run itself")
+    files = [f"{name}/{x}" for name, item in items.items() for x in item.files]
+    files += [name for name, item in items.items() if not item.files]
+    output = OutputFolder(
+        folder,
+        "export",
+        files,
+        [run.path],
+        partial(unlisted_exports, [(name, item.format) for name, item in items.items()]),
+        # GetDist would read the chains of an earlier, larger export along with these.
+        supersedes=lambda name: name.partition("/")[0] in items,
+    )
+    for path in (folder / name for name in items):
         require(overwrite or not path.exists(), f"{path} exists: add --overwrite to replace it")
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as drafts:
-            notes = {folder / name: write(Path(drafts, name)) for name, write in writers.items()}
-            for name in writers:
-                _replace(Path(drafts, name), folder / name)
+    with output.replacing() as drafts:
+        notes = {folder / name: item.write(drafts / name) for name, item in items.items()}
+    for name, item in items.items():
+        if item.format == "getdist":
+            notes[folder / name] += chains.note_other_chains(folder / name, item.files)
     return notes
-
-
-def _replace(draft: Path, path: Path) -> None:
-    if not (draft.is_dir() and path.is_dir()):
-        draft.replace(path)
-        return
-    # GetDist would read the chains of an earlier, larger export along with these.
-    for stale in [x for pattern in _OURS for x in path.glob(pattern)]:
-        stale.unlink()
-    for file in list(draft.iterdir()):
-        file.replace(path / file.name)

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 import matplotlib
@@ -88,13 +88,15 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def save(figure: Figure, stem: Path) -> None:
-    """Write `stem`.png and `stem`.pdf."""
+def rendered(figure: Figure) -> tuple[bytes, bytes]:
+    """The figure as a PNG and as a PDF."""
     if engine := figure.get_layout_engine():  # once; savefig would draw twice for each format
         engine.execute(figure)
         figure.set_layout_engine(None)
-    figure.savefig(f"{stem}.png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+    png, pdf = BytesIO(), BytesIO()
+    figure.savefig(png, format="png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue()
 
 
 def line_style(index: int) -> dict[str, Any]:

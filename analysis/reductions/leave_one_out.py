@@ -20,25 +20,47 @@ from nsmpi_analysis.run import Run, reduction
 
 POOL_DRAWS = 20_000  # in each of the three samples
 FEWEST_EFFECTIVE = 200
+LEAST_EFFECT = 0.01
 SHOWN = ("R_1.4", "R_2.0", "M_TOV", "Lambda_1.4")
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """`ln_predictive` is ln Z of all the constraints, less ln Z of the others."""
+    """`ln_predictive` is ln Z of all the constraints, less ln Z of the others.
+
+    `effect` is the total variation distance between the posteriors with and without: the most by
+    which the constraint changes the probability of any statement about the EOS.
+    """
 
     ess: float
     reliable: bool
     ln_predictive: float
+    effect: float
     quantities: dict[str, dict[str, float]]
 
 
-@reduction
 def leave_one_out(run: Run, scenario: str, size: int = POOL_DRAWS) -> dict[str, LeftOut]:
     """By the name of the constraint left out. Empty for a scenario with fewer than two."""
+    several = len(run.study.scenarios[scenario].constraints) > 1
+    return _each_left_out(run, scenario, size) if several else {}
+
+
+def without_effect(run: Run, scenario: str, size: int = POOL_DRAWS) -> list[str] | None:
+    """The constraints that change no probability by LEAST_EFFECT; None without an evidence.
+
+    The stored likelihoods cannot tell: a hard cut is constant over the posterior that it shapes.
+    """
+    results = _each_left_out(run, scenario, size)
+    if len(results) < len(run.study.scenarios[scenario].constraints):
+        return None
+    return [name for name, result in results.items() if result.effect < LEAST_EFFECT]
+
+
+@reduction
+def _each_left_out(run: Run, scenario: str, size: int) -> dict[str, LeftOut]:
     constraints, priors = run.study.scenarios[scenario].constraints, run.study.priors
     ln_z = run.file.evidence(scenario)[0]
-    if len(constraints) < 2 or not np.isfinite(ln_z):
+    if not constraints or not np.isfinite(ln_z):
         return {}
     names = [*SHOWN, *run.free_parameters]
 
@@ -55,8 +77,10 @@ def leave_one_out(run: Run, scenario: str, size: int = POOL_DRAWS) -> dict[str, 
     extra, ln_extra = wider_draws(priors.to_unit(posterior), fresh, run.study.sampler.seed)
     table = in_batches(run.study.solver, np.vstack([posterior, priors.transform(extra)]), solved)
     ln_l, values = table[:, : len(constraints)], table[:, len(constraints) :]
+    rejected = np.isneginf(values[:, -1])  # An accepted draw has its parameters there.
     ln_pool = np.logaddexp(np.log(len(posterior)) + ln_l.sum(axis=1) - ln_z, ln_extra)
     ln_all = logsumexp(ln_l.sum(axis=1) - ln_pool)
+    weights_with_all = np.exp(ln_l.sum(axis=1) - ln_pool - ln_all)
     # The chain's draws are correlated, so their weights count for less.
     inflation = np.ones(len(table))
     chain_ess = marginal(run, scenario, "lnL").statistics["ess"]
@@ -65,12 +89,15 @@ def leave_one_out(run: Run, scenario: str, size: int = POOL_DRAWS) -> dict[str, 
     results = {}
     for k, constraint in enumerate(constraints):
         ln_weights = np.delete(ln_l, k, axis=1).sum(axis=1) - ln_pool
+        ln_weights[rejected] = -np.inf  # also when no other constraint is left to say so
         ln_others = logsumexp(ln_weights)
         weights = np.exp(ln_weights - ln_others)
         ess = float(1 / (inflation @ weights**2))
         quantities = _weighted_statistics(names, values, weights, inflation)
         reliable = ess >= FEWEST_EFFECTIVE
-        results[constraint.name] = LeftOut(ess, reliable, float(ln_all - ln_others), quantities)
+        effect = float(np.abs(weights - weights_with_all).sum() / 2)
+        ln_predictive = float(ln_all - ln_others)
+        results[constraint.name] = LeftOut(ess, reliable, ln_predictive, effect, quantities)
     return results
 
 

@@ -1,12 +1,13 @@
 """What the filters did to the prior, and what the data added."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
 
 from nsmpi.arrays import Floats
 from nsmpi.quantities import STATUSES
+from nsmpi.solver import Solver
 from nsmpi_analysis.reductions.batches import affordable, in_batches
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.run import Run, reduction
@@ -30,12 +31,16 @@ class Estimate:
 class FilteredPrior:
     """From plain prior draws. `shares` go by status, which is the first filter that applies.
 
+    `physical` counts the draws that no filter rejects but the cut on M_TOV.
+
     For each free parameter of the accepted draws: a histogram, and the prior probability below
-    their quantiles at LEVELS. These are empty if too few draws pass the filters.
+    their quantiles at LEVELS. These are empty if too few draws pass the filters. There are no
+    draws at all if the model is untrusted Python.
     """
 
     draws: int
     accepted: int
+    physical: int
     shares: dict[str, Estimate]
     edges: dict[str, Floats]
     density: dict[str, Floats]
@@ -53,17 +58,20 @@ class Evidence:
 
 @reduction
 def filtered_prior(run: Run) -> FilteredPrior:
+    if not run.can_solve:
+        return FilteredPrior(0, 0, 0, {}, {}, {}, {}, {})
     priors, size = run.study.priors, affordable(run, PRIOR_DRAWS)
     unit = np.random.default_rng(run.study.sampler.seed).random((size, len(priors.free)))
     theta = priors.transform(unit)
-    status = in_batches(run.study.solver, theta, lambda batch: batch.status.astype(float))
+    status = _statuses(run.study.solver, theta)
     counts = np.bincount(status.astype(int), minlength=len(STATUSES))
     shares = {
         name: Estimate(count / size, np.sqrt(max(count, 1) * (1 - count / size)) / size)
         for name, count in zip(STATUSES, counts.tolist(), strict=True)
         if count or name in run.study.solver.model.statuses
     }
-    prior = FilteredPrior(size, int(counts[0]), shares, {}, {}, {}, {})
+    light = _only_too_light(run.study.solver, theta[status == STATUSES.index("too_light")])
+    prior = FilteredPrior(size, int(counts[0]), int(counts[0]) + light, shares, {}, {}, {}, {})
     if prior.accepted < 10 * len(LEVELS):
         return prior
     for name, values in zip(priors.free, unit[status == 0].T, strict=True):
@@ -132,8 +140,21 @@ def joint_information(run: Run, scenario: str) -> Estimate:
     return Estimate(float((likelihood["mean"] - ln_z.value) / np.log(2)), float(error / np.log(2)))
 
 
+def _statuses(solver: Solver, theta: Floats) -> Floats:
+    return in_batches(solver, theta, lambda batch: batch.status.astype(float))
+
+
+def _only_too_light(solver: Solver, too_light: Floats) -> int:
+    """How many of these pass the filters that are tested after the cut on M_TOV."""
+    filters = solver.filters
+    if not len(too_light) or not (filters.positive_symmetry_energy or filters.reaches_maximum_mass):
+        return len(too_light)
+    status = _statuses(replace(solver, filters=replace(filters, min_M_TOV=0.0)), too_light)
+    return int(np.isin(status, [STATUSES.index("ok"), STATUSES.index("too_light")]).sum())
+
+
 def _ln_accepted(run: Run) -> Estimate:
-    share = filtered_prior(run).shares["ok"]
-    if not share.value:
+    share = filtered_prior(run).shares.get("ok")
+    if not share or not share.value:
         return Estimate(np.nan, np.nan)
     return Estimate(float(np.log(share.value)), share.error / share.value)

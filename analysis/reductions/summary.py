@@ -8,7 +8,8 @@ import numpy as np
 from nsmpi.convergence import FLAGS
 from nsmpi.errors import InputError
 from nsmpi_analysis.reductions.chains import quantity_names, verdict
-from nsmpi_analysis.reductions.leave_one_out import leave_one_out
+from nsmpi_analysis.reductions.extrapolation import extrapolation
+from nsmpi_analysis.reductions.leave_one_out import leave_one_out, without_effect
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.paper import against_paper
 from nsmpi_analysis.reductions.prior import (
@@ -31,6 +32,8 @@ def summary(run: Run) -> dict[str, Any]:
         "converged": all(verdict(run, x).converged for x in run.scenarios) and not run.waiting,
         "partial": run.partial,
         "scenarios_without_draws": run.waiting,
+        "untrusted_code": run.untrusted,
+        "left_out": _left_out(run),
         "prior_draws": prior.draws,
         "prior_fraction": {name: x.value for name, x in prior.shares.items()},
         "prior_fraction_error": {name: x.error for name, x in prior.shares.items()},
@@ -48,11 +51,18 @@ def with_likelihoods(run: Run, scenario: str) -> dict[str, Any]:
 
     A user's own likelihood may need a module or a file that is only on the cluster.
     """
+    nothing: dict[str, Any] = {"leave_one_out": {}, "no_effect": None, "solver_error": {}}
+    if places := run.untrusted_in(scenario):
+        return nothing | {"omitted": f"untrusted Python ({', '.join(places)}); see --trust"}
     try:
-        left_out, shifts = leave_one_out(run, scenario), solver_error(run, scenario)
+        return {
+            "leave_one_out": leave_one_out(run, scenario),
+            "no_effect": without_effect(run, scenario),
+            "solver_error": solver_error(run, scenario),
+            "omitted": None,
+        }
     except InputError as error:
-        return {"leave_one_out": {}, "solver_error": {}, "omitted": str(error)}
-    return {"leave_one_out": left_out, "solver_error": shifts, "omitted": None}
+        return nothing | {"omitted": str(error)}
 
 
 def as_json(value: Any) -> Any:
@@ -68,6 +78,17 @@ def as_json(value: Any) -> Any:
     return value
 
 
+def _left_out(run: Run) -> str | None:
+    affected = [name for name in run.scenarios if run.untrusted_in(name)]
+    missing = f"solver error, leave-one-out and the constraints' effects for {', '.join(affected)}"
+    if not run.can_solve:
+        missing = (
+            "heat maps, bands and curves; the filtered prior, with the evidence and information "
+            f"measured against it; the fraction with a crust past its table; {missing}"
+        )
+    return run.trust_note(missing) if affected else None
+
+
 def _scenario(run: Run, scenario: str) -> dict[str, Any]:
     def statistics(name: str) -> dict[str, float]:
         return marginal(run, scenario, name).statistics
@@ -77,6 +98,7 @@ def _scenario(run: Run, scenario: str) -> dict[str, Any]:
     quantities = quantity_names(run, scenario)
     flags = [name for name in FLAGS if name in run.columns(scenario)]
     likelihoods = [name for name in run.columns(scenario) if name not in (*quantities, *flags)]
+    stored = {name: Estimate(statistics(name)["mean"], statistics(name)["mcse"]) for name in flags}
     return {
         "label": run.label(scenario),
         "constraints": [x.name for x in run.study.scenarios[scenario].constraints],
@@ -89,7 +111,7 @@ def _scenario(run: Run, scenario: str) -> dict[str, Any]:
         "ln_evidence_filtered": ln_z.filtered.value,
         "ln_evidence_filtered_error": ln_z.filtered.error,
         "quantities": {name: statistics(name) for name in quantities},
-        "probabilities": {x: Estimate(statistics(x)["mean"], statistics(x)["mcse"]) for x in flags},
+        "probabilities": stored | extrapolation(run, scenario),
         "log_likelihoods": {name: statistics(name) for name in likelihoods},
         "information_bits": information(run, scenario),
         "joint_information_bits": joint_information(run, scenario),

@@ -1,17 +1,18 @@
 """Writes the report, with the work farmed out: first the numbers, then the figures."""
 
 import json
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from operator import call
 from pathlib import Path
 from typing import Any
 
-from nsmpi.errors import InputError
 from nsmpi.farm import TaskPool
-from nsmpi_analysis.figures.style import journal_style, save
+from nsmpi.output_folder import OutputFolder
+from nsmpi.unlisted_results import has_ends, own_figure, own_json, unchanged_since
+from nsmpi_analysis.figures.style import journal_style, rendered
 from nsmpi_analysis.reductions import bands, heat_maps
+from nsmpi_analysis.reductions.extrapolation import extrapolation
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.prior import filtered_prior
 from nsmpi_analysis.reductions.summary import as_json, summary, with_likelihoods
@@ -19,51 +20,57 @@ from nsmpi_analysis.report.catalogue import catalogue, draw
 from nsmpi_analysis.report.page import render_page
 from nsmpi_analysis.run import Run
 
+PAGE, SUMMARY = "index.html", "summary.json"
+FIGURE_FILES = ("{}.png", "{}.pdf", "numbers/{}.json")
+
 
 def write_report(run: Run, folder: Path, pool: TaskPool) -> Path:
-    """Returns the path of index.html."""
-    _prepare(folder)
-    _reduce(run, pool)
+    """Write the report in place of any earlier one, and return the path of index.html."""
     entries = catalogue(run)
-    tasks: list[Callable[[], Any]] = [partial(_results_of, summary, run)]
-    tasks += [partial(_write_figure, run, name, folder) for name in entries]
-    run.results.update(pool.map(call, tasks)[0])
-    _remove_stale_figures(folder, set(entries))
-    numbers = summary(run) | {"figures": list(entries)}
-    (folder / "summary.json").write_text(json.dumps(numbers, indent=1) + "\n")
-    page = folder / "index.html"
-    page.write_text(render_page(run, entries, folder), encoding="utf-8")
-    return page
+    names = [PAGE, SUMMARY, *(file.format(name) for name in entries for file in FIGURE_FILES)]
+    with OutputFolder(folder, "report", names, [run.path], _unlisted_report).replacing() as drafts:
+        _reduce(run, pool)
+        (drafts / "numbers").mkdir()
 
+        # Only this process writes, so that no worker adds a file while a failure is cleared up.
+        def receive(index: int, result: dict[Any, Any]) -> None:
+            if index == 0:
+                run.results.update(result)
+            else:
+                for name, content in result.items():
+                    (drafts / name).write_bytes(content)
 
-def _prepare(folder: Path) -> None:
-    try:
-        (folder / "numbers").mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"cannot write the report in {folder}: {error.strerror}") from error
+        tasks: list[Callable[[], Any]] = [partial(_results_of, summary, run)]
+        pool.stream(call, tasks + [partial(_figure_files, run, x) for x in entries], receive)
+        numbers = summary(run) | {"figures": list(entries)}
+        (drafts / SUMMARY).write_text(json.dumps(numbers, indent=1) + "\n")
+        (drafts / PAGE).write_text(render_page(run, entries, drafts), encoding="utf-8")
+    return folder / PAGE
 
 
 def _reduce(run: Run, pool: TaskPool) -> None:
     """Fill run.results with what is costly, or wanted by several figures."""
-    maps, results = heat_maps.empty_maps(run, run.focus), {}
+    results: dict[Any, Any] = {}
     tasks: list[Callable[[], Any]] = [partial(_results_of, filtered_prior, run)]
-    for function in (with_likelihoods, bands.matter_bands, bands.star_bands):
-        tasks += [partial(_results_of, function, run, x) for x in run.scenarios]
-    slabs = run.slabs(run.focus, heat_maps.PIECE)
-    tasks += [partial(heat_maps.piece, run, run.focus, draws) for draws in slabs]
+    tasks += [partial(_results_of, with_likelihoods, run, x) for x in run.scenarios]
+    if run.can_solve:
+        results["heat_maps", run.focus] = heat_maps.empty_maps(run, run.focus)
+        for function in (bands.matter_bands, bands.star_bands, extrapolation):
+            tasks += [partial(_results_of, function, run, x) for x in run.scenarios]
+        slabs = run.slabs(run.focus, heat_maps.PIECE)
+        tasks += [partial(heat_maps.piece, run, run.focus, draws) for draws in slabs]
     for scenario in run.scenarios:
         tasks += [partial(_results_of, marginal, run, scenario, x) for x in run.columns(scenario)]
 
     def receive(_: int, result: Any) -> None:
-        nonlocal maps
         if isinstance(result, heat_maps.HeatMaps):
-            maps += result  # whole numbers, so the order of arrival does not matter
+            # Whole numbers, so the order of arrival does not matter.
+            results["heat_maps", run.focus] += result
         else:
             results.update(result)
 
     pool.stream(call, tasks, receive)
-    run.results.update(results | {("heat_maps", run.focus): maps})
+    run.results.update(results)
 
 
 def _results_of(function: Callable[..., Any], run: Run, *args: Any) -> dict[Any, Any]:
@@ -73,20 +80,22 @@ def _results_of(function: Callable[..., Any], run: Run, *args: Any) -> dict[Any,
     return {key: result for key, result in run.results.items() if key not in known}
 
 
-def _write_figure(run: Run, name: str, folder: Path) -> None:
+def _figure_files(run: Run, name: str) -> dict[str, bytes]:
     figure, numbers = draw(run, name)
     with journal_style():
-        save(figure, folder / name)
-    (folder / "numbers" / f"{name}.json").write_text(json.dumps(as_json(numbers)))
+        contents = *rendered(figure), json.dumps(as_json(numbers)).encode()
+    return {file.format(name): x for file, x in zip(FIGURE_FILES, contents, strict=True)}
 
 
-def _remove_stale_figures(folder: Path, current: set[str]) -> None:
-    """An earlier report's figure of something that this run lacks would pass for this run's."""
-    try:
-        earlier = set(json.loads((folder / "summary.json").read_bytes())["figures"])
-    except (OSError, ValueError, KeyError, TypeError):
+def _unlisted_report(folder: Path) -> Iterator[Path]:
+    numbers = own_json(folder / SUMMARY)
+    if not {"figures", "scenarios", "run"} <= set(numbers or ()):
         return
-    for pattern in ("*.png", "*.pdf", "numbers/*.json"):
-        for path in folder.glob(pattern):
-            if path.stem in earlier - current:
-                path.unlink()
+    files = [folder / SUMMARY]
+    if has_ends(folder / PAGE, b"<!DOCTYPE html>", b"</html>"):
+        files += [folder / PAGE] * (b": nsmpi report</title>" in (folder / PAGE).read_bytes())
+    for name in numbers["figures"]:
+        files += own_figure(folder / name)
+        if own_json(drawn := folder / "numbers" / f"{name}.json", indent=None) is not None:
+            files.append(drawn)
+    yield from unchanged_since(folder / SUMMARY, files)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from nsmpi.errors import InputError
+from nsmpi.trust import refusal
 from nsmpi_analysis.figures import bands, sheets
 from nsmpi_analysis.figures.marginals import posterior, prior_filters_data
 from nsmpi_analysis.figures.sheets import Sheet
@@ -30,19 +31,26 @@ class Entry:
     section: str
     caption: str
     make: Callable[[], Sheet]
+    solves: bool = False  # whether it solves EOSs again
 
 
 def catalogue(run: Run) -> dict[str, Entry]:
-    entries = (*_paper_figures(run), *_eos_figures(run), *_parameter_figures(run))
-    return {entry.name: entry for entry in entries}
+    """The figures that can be drawn: without those that need an untrusted model."""
+    return {entry.name: entry for entry in _entries(run) if run.can_solve or not entry.solves}
 
 
 def draw(run: Run, name: str) -> Sheet:
     entries = catalogue(run)
     if name not in entries:
+        if any(entry.name == name for entry in _entries(run)):
+            raise refusal("model")
         raise InputError(f"this run has no figure {name!r}; it has {', '.join(entries)}")
     with journal_style():
         return entries[name].make()
+
+
+def _entries(run: Run) -> tuple[Entry, ...]:
+    return (*_paper_figures(run), *_eos_figures(run), *_parameter_figures(run))
 
 
 def _paper_figures(run: Run) -> Iterator[Entry]:
@@ -69,9 +77,13 @@ def _paper_figures(run: Run) -> Iterator[Entry]:
         f"Sound speed and trace anomaly for {label}. Every stored draw, repeats too, adds one "
         "count to each energy-density bin up to the centre of its densest stable star."
     )
-    yield Entry("fig5", "paper", caption, partial(sheets.heat_maps, run, run.focus, False))
+    yield Entry(
+        "fig5", "paper", caption, partial(sheets.heat_maps, run, run.focus, False), solves=True
+    )
     caption = "The same counts, with each energy-density column scaled to a maximum of 1."
-    yield Entry("fig6", "paper", caption, partial(sheets.heat_maps, run, run.focus, True))
+    yield Entry(
+        "fig6", "paper", caption, partial(sheets.heat_maps, run, run.focus, True), solves=True
+    )
     if model == "crossover":
         caption = f"Where the sound speed peaks, against the crossover's centre, for {label}."
         yield Entry("fig7", "paper", caption, partial(sheets.peak_against_centre, run, run.focus))
@@ -87,7 +99,7 @@ def _paper_figures(run: Run) -> Iterator[Entry]:
 
 def _eos_figures(run: Run) -> Iterator[Entry]:
     def entry(name: str, caption: str, sheet: Callable[..., Sheet], *args: object) -> Entry:
-        return Entry(name, "eos", caption, partial(sheet, run, *args))
+        return Entry(name, "eos", caption, partial(sheet, run, *args), solves=True)
 
     levels = f"Median, 68% and 90% bands from up to {BAND_DRAWS:,} draws"
     stars = f"{levels}, over the draws with a stable star of that mass, until under 5% have one."
@@ -124,7 +136,8 @@ def _eos_figures(run: Run) -> Iterator[Entry]:
 
 def _parameter_figures(run: Run) -> Iterator[Entry]:
     free = list(run.free_parameters)
-    caption = "Each free parameter's prior, filtered prior and posteriors."
+    stages = "prior, filtered prior" if run.can_solve else "prior"
+    caption = f"Each free parameter's {stages} and posteriors."
     make = partial(sheets.distributions, run, prior_filters_data, free, 4)
     yield Entry("prior_filters_data", "stages", caption, make)
     stars = ["R_1.4", "R_2.0", "Lambda_1.4", "Lambda_2.0", "M_TOV", "cs2_max"]

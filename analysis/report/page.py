@@ -10,10 +10,11 @@ from PIL import Image
 from nsmpi import convergence
 from nsmpi.quantities import describe
 from nsmpi_analysis.reductions import leave_one_out
+from nsmpi_analysis.reductions.extrapolation import EXTRAPOLATIONS
 from nsmpi_analysis.reductions.summary import summary
 from nsmpi_analysis.report import digits
 from nsmpi_analysis.report.catalogue import Entry
-from nsmpi_analysis.report.terminal import headline_quantities, verdict_line
+from nsmpi_analysis.report.terminal import headline_quantities, verdict_text
 from nsmpi_analysis.run import Run
 
 
@@ -39,11 +40,12 @@ def render_page(run: Run, entries: dict[str, Entry], folder: Path) -> str:
         numbers,
         file_name=run.path.name,
         study_text=run.study.to_toml(),
-        verdict=verdict_line(run),
+        verdict=verdict_text(run)[0],
         headline=headline_quantities(run),
         focus=run.label(run.focus),
         limits=convergence,
-        left_out=leave_one_out,
+        pool=leave_one_out,
+        extrapolations=EXTRAPOLATIONS,
     )
 
 

@@ -1,9 +1,10 @@
 """The main results and the verdict, as the report command prints them."""
 
-from nsmpi.convergence import ESS_LIMIT, R_HAT_LIMIT
+from nsmpi.convergence import Verdict, verdict_lines
 from nsmpi.quantities import describe
 from nsmpi.text_table import aligned
 from nsmpi_analysis.reductions.chains import verdict
+from nsmpi_analysis.reductions.extrapolation import EXTRAPOLATIONS
 from nsmpi_analysis.reductions.summary import summary
 from nsmpi_analysis.report.digits import interval, rounded, with_error
 from nsmpi_analysis.run import Run
@@ -14,13 +15,10 @@ def headline_quantities(run: Run) -> list[str]:
     return ["R_1.4", "R_2.0", "M_TOV", "Lambda_1.4", "cs2_max", *free]
 
 
-def verdict_line(run: Run) -> str:
-    failed = [x for x in run.scenarios if not verdict(run, x).converged] + run.waiting
-    if failed:
-        return f"UNCONVERGED: {', '.join(failed)}. Do not quote these results."
-    return (
-        f"Converged: every R-hat is below {R_HAT_LIMIT}, and every ESS is {ESS_LIMIT:.0f} or more."
-    )
+def verdict_text(run: Run) -> list[str]:
+    """The verdict in one line, and then a line for each problem."""
+    waiting = {name: Verdict(False, ["no complete draw yet"]) for name in run.waiting}
+    return verdict_lines({name: verdict(run, name) for name in run.scenarios} | waiting)
 
 
 def results_text(run: Run) -> str:
@@ -40,12 +38,20 @@ def results_text(run: Run) -> str:
         ["highest R-hat", *(rounded(x["r_hat"], 0.0002) for x in scenarios)],
         ["lowest bulk ESS", *(rounded(x["ess"], 2) for x in scenarios)],
     ]
-    lines = [aligned(rows), "", verdict_line(run)]
-    lines += [f"  {x}: {problem}" for x in run.scenarios for problem in verdict(run, x).problems]
-    lines += [f"  {x}: no complete draw yet" for x in run.waiting]
+    lines = [aligned(rows), "", *verdict_text(run)]
+    for flag, meaning in EXTRAPOLATIONS.items():
+        found = {x: s["probabilities"].get(flag) for x, s in numbers["scenarios"].items()}
+        if cells := [f"{100 * p['value']:.3g}% of {name}" for name, p in found.items() if p]:
+            lines.append(f"Posterior with {meaning}: {', '.join(cells)}.")
     for name, scenario in numbers["scenarios"].items():
-        if scenario["omitted"]:
+        if scenario["no_effect"]:
+            lines.append(
+                f"No effect on the posterior of {name}: {', '.join(scenario['no_effect'])}."
+            )
+        if scenario["omitted"] and not run.untrusted_in(name):
             lines.append(f"No solver error or leave-one-out for {name}: {scenario['omitted']}")
+    if numbers["left_out"]:
+        lines.append(numbers["left_out"])
     if run.partial:
         lines.append("The run is partial: only the draws complete so far are used.")
     findings = [x["agrees"] for x in numbers["against_paper"]]

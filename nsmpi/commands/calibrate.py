@@ -52,6 +52,7 @@ def run(args: Namespace) -> int:
 def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
     from nsmpi.mocks.calibration import Calibration
     from nsmpi.mocks.journal import Journal
+    from nsmpi.mocks.results_folder import results_folder
     from nsmpi.settings import require_within
 
     require_within("--bias", args.bias, -LARGEST_BIAS, LARGEST_BIAS)
@@ -59,6 +60,7 @@ def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
     scenarios = _simulable_scenarios(study)
     calibration, journal = Calibration(study, args.bias), Journal(args.output)
     options = {"command": "calibrate", "--bias": args.bias}
+    folder = results_folder(args, "calibration.json", [f"pp_{x}" for x in scenarios], study.inputs)
     journal.prepare(study, options, args.resume, args.overwrite)
     numbers = range(args.simulations)
     tasks = {f"{name} {number}": (name, number) for name in scenarios for number in numbers}
@@ -67,13 +69,14 @@ def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
     from nsmpi.mocks.verdict import Verdict
 
     summary = {}
-    for name in scenarios:
-        simulations = [results[f"{name} {number}"] for number in numbers]
-        verdict = Verdict(calibration.names, simulations, len(scenarios))
-        verdict.draw(args.output / f"pp_{name}")
-        summary[name] = verdict.summary()
-        print(f"{name}: {verdict.describe()}")
-    (args.output / "calibration.json").write_text(json.dumps(summary, indent=1) + "\n")
+    with folder.replacing() as drafts:
+        for name in scenarios:
+            simulations = [results[f"{name} {number}"] for number in numbers]
+            verdict = Verdict(calibration.names, simulations, len(scenarios))
+            verdict.draw(drafts / f"pp_{name}")
+            summary[name] = verdict.summary()
+            print(f"{name}: {verdict.describe()}")
+        (drafts / "calibration.json").write_text(json.dumps(summary, indent=1) + "\n")
     print(f"The P-P plots and calibration.json are in {args.output}")
     return 0 if all(part["verdict"] == "passed" for part in summary.values()) else NOT_CALIBRATED
 

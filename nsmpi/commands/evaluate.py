@@ -3,11 +3,13 @@
 import argparse
 import gzip
 import json
-import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO, Literal
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from nsmpi.arrays import Floats
 from nsmpi.batch import Batch
 from nsmpi.constraints.nicer import nicer_log_likelihood
 from nsmpi.csv_text import csv_rows
+from nsmpi.drafts import refuse_input, replacing
 from nsmpi.evaluation import explain
 from nsmpi.files import writing
 from nsmpi.models import MODELS, build_model
@@ -65,10 +68,9 @@ class Request:
 def run(args: argparse.Namespace) -> int:
     request = _request(args)
     from_table = names_a_table(args.inputs)
-    if args.output and args.output.exists():
-        for file in (Path(args.inputs[0]), *request.files):
-            same = file.is_file() and file.samefile(args.output)
-            require(not same, f"{args.output} is an input; choose another output")
+    if args.output and str(args.output) != "-" and args.output.is_file():
+        refuse_input(args.output, [args.inputs[0], *request.files])
+        _require_replaceable(args.output)
     theta = read_parameters(args.inputs, request.solver.model, request.fixed)
     if from_table or args.output:
         _write(_csv(theta, request), args.output)
@@ -83,7 +85,6 @@ def _request(args: argparse.Namespace) -> Request:
 
         require(not args.option, "--option goes with --model; a study has its own options")
         study = load_study(args.study, sampled=False)
-        files = (part.locate(Path(args.study).parent) for part in study.parts.values())
         request = Request(
             study.solver,
             {
@@ -92,7 +93,7 @@ def _request(args: argparse.Namespace) -> Request:
                 if scenario.constraints
             },
             {name: prior.fixed for name, prior in study.priors.items() if prior.fixed is not None},
-            [Path(args.study), *filter(None, files)],
+            study.inputs,
         )
     else:
         options = {key: _option_value(text) for key, text in map(pair, args.option)}
@@ -132,21 +133,35 @@ def _csv(theta: Floats, request: Request) -> Iterator[bytes]:
         yield csv_rows(batch.theta, _STATUS_CELLS[batch.status].tolist(), request.values(batch))
 
 
+def _require_replaceable(path: Path) -> None:
+    """Refuses a file that holds anything but a table of this command's."""
+    if _is_stream(path):
+        return
+    with writing(path), _opened(path, "rb", path.suffix) as file:
+        try:
+            header = file.readline(2**20)
+        except (gzip.BadGzipFile, EOFError):
+            header = b"?"
+    require(
+        not header or re.fullmatch(rb"[^\s\"]+,status,([^\s\"]+,)?M_TOV,R_TOV,[^\s\"]+\n", header),
+        f"{path} exists, and is not a table from `nsmpi evaluate`: move it away, or choose "
+        "another output",
+    )
+
+
 def _write(chunks: Iterable[bytes], path: Path | None) -> None:
     """A regular file appears only when whole, so a failure leaves an earlier one as it was."""
     if path is None or str(path) == "-":
         sys.stdout.buffer.writelines(chunks)
         return
-    direct = path.parent == Path("/dev") or (path.exists() and not path.is_file())
-    final = path if direct else path.resolve()
-    draft = path if direct else final.with_name(f".{os.getpid()}.{final.name}")
-    try:
-        with writing(path):
-            packed = path.suffix == ".gz"
-            with gzip.open(draft, "wb", compresslevel=1) if packed else draft.open("wb") as file:
-                file.writelines(chunks)
-            if not direct:
-                draft.replace(final)
-    finally:
-        if not direct and draft.exists():
-            draft.unlink()
+    place = nullcontext(path) if _is_stream(path) else replacing(path.resolve())
+    with writing(path), place as draft, _opened(draft, "wb", path.suffix) as file:
+        file.writelines(chunks)
+
+
+def _is_stream(path: Path) -> bool:
+    return path.parent in (Path("/dev"), Path("/dev/fd")) or (path.exists() and not path.is_file())
+
+
+def _opened(path: Path, mode: Literal["rb", "wb"], suffix: str) -> BinaryIO | gzip.GzipFile:
+    return gzip.open(path, mode, compresslevel=1) if suffix == ".gz" else path.open(mode)

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nsmpi import mpi
@@ -11,6 +12,7 @@ from nsmpi.signals import StopRequest, ignore_stop_signals
 if TYPE_CHECKING:
     from nsmpi.farm import TaskPool
     from nsmpi.mocks.forecast import Forecast
+    from nsmpi.output_folder import OutputFolder
     from nsmpi.study import Study
 
 DRAWN_TRUTHS = 100
@@ -93,8 +95,10 @@ def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
     from nsmpi.constraints.quantity import require_star
     from nsmpi.mocks.forecast import MOST_BASELINE_DRAWS, Forecast
     from nsmpi.mocks.journal import Journal
+    from nsmpi.mocks.results_folder import BASELINE
     from nsmpi.mocks.truths import read_truths
     from nsmpi.settings import require, require_within
+    from nsmpi.trust import permits
 
     campaigns = tuple(dict.fromkeys(args.masses))
     precisions = tuple(sorted(set(args.precisions), reverse=True))
@@ -131,9 +135,17 @@ def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
         "--precisions": precisions,
         "--truth": None if truths is None else truths.tolist(),
     }
+    _folder(args, study)
     Journal(args.output).prepare(study, options, args.resume, args.overwrite)
-    forecast = Forecast(args.output.absolute() / "baseline.h5", campaigns, precisions, truths)
-    return study, forecast, simulations
+    baseline = args.output.absolute() / BASELINE
+    return study, Forecast(baseline, campaigns, precisions, truths, permits(study)), simulations
+
+
+def _folder(args: Namespace, study: "Study") -> "OutputFolder":
+    from nsmpi.mocks.results_folder import results_folder
+
+    inputs = [*study.inputs, *map(Path, args.truth or ())]
+    return results_folder(args, "forecast.csv", ["forecast"], inputs)
 
 
 def _simulate(
@@ -153,8 +165,9 @@ def _simulate(
     results = Journal(args.output).complete(pool, forecast.simulate, tasks, stop, args)
     by_campaign = {c: [results[f"{stars_name(c)} {n}"] for n in numbers] for c in campaigns}
     gains = Gains(study.priors.free, forecast.precisions, by_campaign)
-    gains.write_table(args.output / "forecast.csv")
-    gains.draw(args.output / "forecast")
+    with _folder(args, study).replacing() as drafts:
+        gains.write_table(drafts / "forecast.csv")
+        gains.draw(drafts / "forecast")
     print(f"\n{gains.describe()}")
     if names := unconverged_parameters(forecast.baseline):
         print(f"warning: the baseline has not converged in {', '.join(names)}; raise --steps")

@@ -17,6 +17,7 @@ from nsmpi.runfile import RunFile
 from nsmpi.sampler.density import LARGEST_BATCH
 from nsmpi.solver import Solver
 from nsmpi.target import Target
+from nsmpi.trust import Trust
 
 MOST_BASELINE_DRAWS = 400_000
 JUDGED_DRAWS = 40_000
@@ -63,8 +64,8 @@ def _thinned(run: RunFile, name: str, most: int) -> Floats:
 class Baseline:
     """The distinct draws of a run's one scenario, with their radii at `masses`."""
 
-    def __init__(self, path: Path, masses: Stars) -> None:
-        with RunFile(path) as run:
+    def __init__(self, path: Path, masses: Stars, trust: Trust = False) -> None:
+        with RunFile(path, trust) as run:
             self.study, (self.scenario,) = run.study, run.scenarios
             priors = self.study.priors
             chains = [_thinned(run, name, MOST_BASELINE_DRAWS) for name in priors.names]
@@ -110,9 +111,9 @@ def unconverged_parameters(baseline: Path) -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def _baseline(path: Path, masses: Stars, written: int) -> Baseline:
+def _baseline(path: Path, masses: Stars, trust: Trust, written: int) -> Baseline:
     """Once for each worker, and for each time that the file is written."""
-    return Baseline(path, masses)
+    return Baseline(path, masses, trust)
 
 
 @dataclass(frozen=True)
@@ -122,12 +123,13 @@ class Forecast:
     precisions: tuple[float, ...]
     # Rows of parameters, used in turn. Without any, each simulation draws from the baseline.
     truths: Floats | None
+    trust: Trust = False  # the code of the study that the baseline was run from
 
     def simulate(self, task: tuple[int, Stars]) -> list[dict[str, Any]]:
         """One true EOS, measured at each precision. Nothing, if it lacks one of the stars."""
         number, stars = task
         masses = tuple(sorted({mass for campaign in self.campaigns for mass in campaign}))
-        baseline = _baseline(self.baseline, masses, self.baseline.stat().st_mtime_ns)
+        baseline = _baseline(self.baseline, masses, self.trust, self.baseline.stat().st_mtime_ns)
         seed = baseline.study.sampler.seed
         if self.truths is None:
             truth = baseline.draw(random_numbers(seed, "truth", number))

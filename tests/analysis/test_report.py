@@ -15,9 +15,11 @@ from matplotlib.figure import Figure
 
 import nsmpi_analysis
 from nsmpi.errors import InputError
+from nsmpi.output_folder import OutputFolder
 from nsmpi.study import preset_text
 from nsmpi_analysis import plots
 from nsmpi_analysis.cli import main
+from nsmpi_analysis.report import build
 from nsmpi_analysis.report.digits import interval, with_error
 from nsmpi_analysis.report.terminal import results_text
 from support.analysis_runs import accepted_draws, command, of_states, sampled
@@ -43,9 +45,9 @@ def path(tmp_path_factory):
 def report(path):
     """The folder, which held an earlier report and a file of the user's, and what was printed."""
     folder = path.parent / "run-report"
-    folder.mkdir()
-    (folder / "summary.json").write_text('{"figures": ["corner_gone", "fig1"]}')
-    (folder / "corner_gone.png").touch()
+    with OutputFolder(folder, "report", []).replacing() as earlier:
+        for name in ("summary.json", "fig1.png", "corner_gone.png"):
+            (earlier / name).touch()
     (folder / "mine.png").touch()
     done = command("nsmpi-analysis", "report", path, "--processes", "1")
     assert (done.returncode, done.stderr) == (0, "")
@@ -92,6 +94,18 @@ def test_a_short_chain_is_called_unconverged_everywhere(report):
     assert printed.splitlines()[-1] == f"Report: {folder / 'index.html'}"
     page = (folder / "index.html").read_text()
     assert page.index("UNCONVERGED") < page.index("<table")
+
+
+def test_a_report_without_its_list_is_known_by_its_content(report, tmp_path):
+    """As version 0.1.0 left it, but for three files of the user's."""
+    folder = shutil.copytree(report[0], tmp_path / "copy", ignore=shutil.ignore_patterns(".*"))
+    ours = {x for x in folder.rglob("*.*") if x.name != "mine.png"}
+    assert set(build._unlisted_report(folder)) == ours
+    Figure().savefig(folder / "fig1.pdf")
+    (folder / "fig2.png").write_text("mine")
+    os.utime(folder / "index.html", (0, time.time() + 3600))
+    lost = {x.name for x in ours - set(build._unlisted_report(folder))}
+    assert lost == {"fig1.pdf", "fig1.png", "fig2.png", "index.html"}
 
 
 class Page(HTMLParser):

@@ -6,8 +6,10 @@ import pytest
 from scipy.special import logsumexp
 
 import nsmpi_analysis
+from nsmpi.barotrope_table import builtin_crust
 from nsmpi.study import load_study
-from nsmpi_analysis.reductions.leave_one_out import leave_one_out
+from nsmpi_analysis.reductions.extrapolation import extrapolation
+from nsmpi_analysis.reductions.leave_one_out import leave_one_out, without_effect
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.paper import Check, against_paper, paper_scenarios
 from nsmpi_analysis.reductions.prior import (
@@ -19,7 +21,8 @@ from nsmpi_analysis.reductions.prior import (
     joint_information,
 )
 from nsmpi_analysis.reductions.solver_error import solver_error
-from support.analysis_runs import made_up, sampled
+from nsmpi_analysis.report.terminal import results_text
+from support.analysis_runs import accepted_draws, made_up, of_states, sampled
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "posterior.json").read_text())
 STUDY = """
@@ -124,3 +127,35 @@ def test_the_known_differences_from_the_paper_show_as_differences(tmp_path):
     assert agrees["The data constrain Gamma"] is False
     for paper in ("NICER moves Ksym down", "R_1.4 is 11.5 to 13 km", "t stays at its prior"):
         assert agrees[paper] is True
+
+
+def test_the_effect_of_a_cut_is_the_fraction_that_it_removes(run):
+    radius, heaviest = (run.draws("filter", name) for name in ("R_1.4", "M_TOV"))
+    removed = np.average(heaviest > 2.1, weights=np.exp(-0.5 * ((radius - 11.9) / 0.2) ** 2))
+    assert leave_one_out(run, "both")["light"].effect == pytest.approx(removed, abs=0.05)
+    assert without_effect(run, "both") == []
+
+
+@pytest.mark.parametrize(("highest", "idle"), [(3.4, ["cut"]), (2.3, [])])
+def test_only_a_cut_that_removes_nothing_is_named(tmp_path, highest, idle):
+    """Either cut has the same likelihood in every stored draw."""
+    text = f'constraints.cut = {{type = "bound", quantity = "M_TOV", max = {highest}}}\n'
+    text += 'scenarios.only.constraints = ["cut"]'
+    run = of_states(tmp_path / "run.h5", accepted_draws(40, text, tries=2000)[None], text)
+    assert run.summary()["scenarios"]["only"]["no_effect"] == idle
+    assert ("No effect on the posterior of only: cut" in results_text(run)) == bool(idle)
+
+
+def test_extrapolated_fractions_agree_with_the_stored_densities(run):
+    found = extrapolation(run, "filter", size=2000)
+    n_t, eps_c = (run.thinned("filter", name, 2000).ravel() for name in ("n_t", "eps_c_TOV"))
+    assert 0 < found["crust_past_table"].value == np.mean(n_t > builtin_crust().n[-1]) < 1
+
+    theta, n = run.subsample("filter", 2000), np.linspace(0.16, 1.6, 400)
+    solver = run.study.solver
+    symmetry = solver.model.nuclear_matter(theta, n)["symmetry_energy"]
+    nucleons_end = np.minimum(eps_c, solver.model.transition(theta)["end"])
+    inside = solver.solve(theta).matter(n=n).eps < nucleons_end[:, None]
+    negative = ((symmetry < 0) & inside).any(axis=1).mean()
+    assert found["negative_symmetry_energy"].value == pytest.approx(negative, abs=0.01)
+    assert negative > 0.02

@@ -44,6 +44,26 @@ def test_a_torn_journal_is_resumed_and_extended(nsmpi, tmp_path):
     assert "damaged" in nsmpi("calibrate", study, "-o", torn, "--resume", status=2).err
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("calibrate", "pp_pulsar.pdf"),
+        ("calibrate", "calibration.json"),
+        ("calibrate", "simulations.jsonl"),
+        ("forecast", "forecast.csv"),
+        ("forecast", "baseline.h5"),
+    ],
+)
+def test_a_users_file_or_link_is_refused_before_any_work(nsmpi, tmp_path, command, name):
+    study, folder = write_small_study(tmp_path), tmp_path / "out"
+    folder.mkdir()
+    for make in (lambda x: x.write_text("{}\n"), lambda x: x.symlink_to(tmp_path / "missing")):
+        make(folder / name)
+        assert name in nsmpi(command, study, "-o", folder, "--overwrite", status=2).err
+        assert list(folder.iterdir()) == [folder / name]
+        (folder / name).unlink()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "words", [("calibrate", "--simulations", 20), ("forecast", "--simulations", 60)], ids=str

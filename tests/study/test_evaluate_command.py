@@ -100,13 +100,27 @@ def test_the_input_is_never_overwritten(tmp_path, capsys):
     assert table.read_text().endswith("keep\n")
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz"])
+def test_only_its_own_table_or_an_empty_file_is_replaced(tmp_path, capsys, name):
+    table, output = tmp_path / "in.csv", tmp_path / name
+    table.write_text(f"{HEADER}\n{ROW}\n")
+    output.write_text("M,R,status\n")
+    assert evaluate(table, "-o", output) == 2
+    assert "not a table from `nsmpi evaluate`" in capsys.readouterr().err
+    assert output.read_text() == "M,R,status\n"
+    output.write_text("")
+    assert evaluate(table, "-o", output, "--extras", "I") == 0
+    assert evaluate(table, "-o", output) == 0
+
+
 def test_a_failure_midway_leaves_the_earlier_output(tmp_path):
     (tmp_path / "own.py").write_text("def log_likelihood(batch): return batch['R_3.9']")
     study = "constraints.c = {type='python', file='own.py'}\nscenarios.s.constraints = ['c']"
     (tmp_path / "study.toml").write_text(study)
-    (tmp_path / "out.csv").write_text("earlier")
+    assert evaluate(CASES, "-o", tmp_path / "out.csv") == 0
+    earlier = (tmp_path / "out.csv").read_text()
     assert evaluate(CASES, "--study", tmp_path / "study.toml", "-o", tmp_path / "out.csv") == 2
-    assert (tmp_path / "out.csv").read_text() == "earlier"
+    assert (tmp_path / "out.csv").read_text() == earlier
     assert len(list(tmp_path.iterdir())) == 3
 
 

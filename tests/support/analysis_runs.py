@@ -53,3 +53,9 @@ def accepted_draws(count, text="[scenarios.only]", tries=20_000):
     theta = theta[np.isfinite(study.target("only").evaluate(theta)[0])]
     assert len(theta) >= count
     return theta[:count]
+
+
+def snapshot(folder):
+    """The content of each file under `folder`, by its path there; None for anything else."""
+    paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    return {name: path.read_bytes() if path.is_file() else None for name, path in paths.items()}

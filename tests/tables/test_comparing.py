@@ -7,9 +7,12 @@ import pytest
 
 import nsmpi_analysis
 from nsmpi.errors import InputError
+from nsmpi.quantities import STATUSES
+from nsmpi.solver import Filters, Solver
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.compare import compare
 from nsmpi_analysis.reductions import prior
+from support.analysis_runs import accepted_draws, of_states
 from support.short_runs import sample
 
 # The data of the short run under other names, on a prior whose added part every filter rejects.
@@ -61,3 +64,22 @@ def test_bad_requests(short_run):
         compare([short_run], ["nicer"])
     with pytest.raises(InputError, match="unknown quantity"):
         compare([short_run], quantities=["R_1.7"])
+
+
+def test_the_physical_prior_leaves_out_light_eoss_that_a_later_filter_rejects(tmp_path):
+    text = "filters = {positive_symmetry_energy = true, reaches_maximum_mass = true}\n"
+    text += "[scenarios.only]"
+    run = of_states(tmp_path / "run.h5", accepted_draws(8, text, tries=300)[None], text)
+    found = prior.filtered_prior(run)
+    unit = np.random.default_rng(run.study.sampler.seed).random((found.draws, 10))
+    uncut = Solver(run.study.solver.model, filters=Filters(min_M_TOV=0))
+    batch = uncut.solve(run.study.priors.transform(unit))
+    sound = (batch["negative_symmetry_energy"] == 0) & (batch["ends_before_maximum"] == 0)
+    starless = batch.status == STATUSES.index("too_light")
+    assert found.physical == np.sum(batch.accepted & sound | starless)
+    light = round(found.shares["too_light"].value * found.draws)
+    assert found.accepted < found.physical < found.accepted + light
+    (entry,) = compare([run]).entries
+    assert entry.ln_evidence["physical"].value == pytest.approx(
+        np.log(found.draws / found.physical)
+    )

@@ -9,6 +9,7 @@ import pytest
 import nsmpi
 import nsmpi_analysis
 from nsmpi.errors import InputError
+from nsmpi.output_folder import OutputFolder
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.export import chains, export
 from support.launching import require
@@ -54,8 +55,9 @@ def test_arviz_reads_the_netcdf(short_run, tmp_path):
 def test_getdist_reads_the_chains(short_run, tmp_path):
     getdist = pytest.importorskip("getdist")
     folder = tmp_path / "filter_getdist"
-    folder.mkdir()
-    (folder / "chain_5.txt").write_text("from an earlier export")
+    with OutputFolder(tmp_path, "export", []).replacing() as earlier:
+        (earlier / folder.name).mkdir()
+        (earlier / folder.name / "chain_5.txt").write_text("from an earlier export")
     (folder / "mine.png").write_text("the user's")
     notes = export(short_run, "getdist", tmp_path, scenarios=["filter"], overwrite=True)
     assert "R_2.0" in notes[folder][0]
@@ -146,7 +148,7 @@ def test_draws_can_be_named(short_run, tmp_path):
         ("csv", {"draws": 3}, "only on eos"),
         (["csv", "eos"], {"draws": ["4:0"]}, "no draw of filter"),
         ("eos", {"draws": ["best"]}, "no draw is best"),
-        (["csv", "latex"], {}, "table.tex exists"),
+        (["csv", "latex"], {}, "table.tex is not from nsmpi's export"),
     ],
 )
 def test_a_refused_export_writes_nothing(short_run, tmp_path, formats, options, message):

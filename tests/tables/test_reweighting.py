@@ -1,18 +1,22 @@
 """Reweighting agrees with a direct run, knows its errors, and refuses what it cannot do."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.stats import norm
 
 import nsmpi_analysis
 from nsmpi.errors import InputError
-from nsmpi.runfile import write_derived
-from nsmpi.study import parse_study
+from nsmpi.runfile import RunFile, write_derived
+from nsmpi.study import load_study, parse_study
 from nsmpi_analysis import reweight as reweighting
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.reductions.chains import verdict
+from nsmpi_analysis.reductions.extrapolation import extrapolation
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reweight import reweight
+from support.analysis_runs import accepted_draws, of_states
 from support.short_runs import STUDY, sample
 
 CHANGED = """
@@ -166,12 +170,47 @@ def test_the_old_studys_files_are_not_needed(tmp_path):
         np.testing.assert_array_equal(run.draws("s", "lnL_c"), -run.draws("s", "M_TOV"))
 
 
+@pytest.mark.parametrize("name", ["positive_symmetry_energy", "reaches_maximum_mass"])
+def test_a_filter_cannot_be_switched_off(tmp_path, name):
+    text = f"filters.{name} = true\n[scenarios.only]"
+    run = of_states(tmp_path / "run.h5", accepted_draws(8, text, tries=300)[None], text)
+    with pytest.raises(InputError, match=f"{name} is looser"):
+        reweight(run, tmp_path / "new.h5", parse_study("[scenarios.only]"))
+
+
+def test_a_filter_can_be_switched_on_and_the_verdict_comes_last(short_run, tmp_path, capsys):
+    (tmp_path / "new.toml").write_text(
+        "filters.positive_symmetry_energy = true\n[scenarios.filter]"
+    )
+    words = [short_run.path, "--study", tmp_path / "new.toml", "-o", tmp_path / "new.h5"]
+    assert main(["reweight", *map(str, words), "--draws", "300", "--min-ess", "10"]) == 0
+    assert capsys.readouterr().out.split("\n\n")[-1].startswith("UNCONVERGED: filter")
+    with nsmpi_analysis.open(tmp_path / "new.h5") as new:
+        fractions = [extrapolation(x, "filter", 400) for x in (short_run, new)]
+    before, after = (x["negative_symmetry_energy"].value for x in fractions)
+    assert before > after == 0
+
+
+@pytest.mark.parametrize("kind", ["", "_multimessenger", "_python", "_spectral"])
+def test_the_printed_study_of_an_old_file_loads_with_the_same_meaning(tmp_path, capsys, kind):
+    path = Path(__file__).parents[1] / "cluster" / f"version_1{kind}.h5"
+    assert main(["reweight", str(path), "--print-study"]) == 0
+    (tmp_path / "new.toml").write_text(capsys.readouterr().out)
+    with RunFile(path, trust=True) as old:
+        assert old.study.differences(load_study(tmp_path / "new.toml", reuse=old.study)) == []
+
+
 def test_no_run_is_overwritten_by_accident(short_run, tmp_path):
     (tmp_path / "taken.h5").write_text("precious")
     with pytest.raises(InputError, match="--overwrite"):
         reweight(short_run, tmp_path / "taken.h5", drop=["wide"])
-    with pytest.raises(InputError, match="the run itself"):
-        reweight(short_run, short_run.path, drop=["wide"], overwrite=True)
+    with pytest.raises(InputError, match="not an nsmpi run file"):
+        reweight(short_run, tmp_path / "taken.h5", drop=["wide"], overwrite=True)
+    (tmp_path / "study.toml").write_text(short_run.study.to_toml())
+    for output in (short_run.path, tmp_path / "study.toml"):
+        with pytest.raises(InputError, match="is an input"):
+            reweight(short_run, output, tmp_path / "study.toml", overwrite=True)
+    assert (tmp_path / "taken.h5").read_text() == "precious"
 
 
 @pytest.mark.slow
