@@ -34,17 +34,23 @@ class PythonFunction(Constraint):
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         # A copy, so that a function which writes into its arrays harms nothing that is stored.
-        returned = np.asarray(self._function(batch.take(np.arange(len(batch)))))
+        result = np.ma.asarray(self._function(batch.take(np.arange(len(batch)))))
+        returned, masked = np.asarray(result), np.ma.getmaskarray(result)
         called = f"{self.function} in {self.file}"
         if returned.shape != (len(batch),) or returned.dtype.kind not in "fiu":
             raise InputError(
                 f"{called} must return one log-likelihood for each of {len(batch)} EOSs, "
                 f"not {returned.dtype} of shape {returned.shape}"
             )
-        faults = np.flatnonzero(~(returned < np.inf))
+        faults = np.flatnonzero(masked | ~(returned < np.inf))
         if len(faults):
             row = faults[0]
             pairs = zip(batch.solver.model.parameters, batch.theta[row].tolist(), strict=True)
             at = " ".join(f"{name}={value!r}" for name, value in pairs)
+            if masked[row]:
+                raise InputError(
+                    f"{called} returned a masked value at {at}; to rule such an EOS out, "
+                    "return np.ma.filled(result, -np.inf)"
+                )
             raise InputError(f"{called} returned {'inf' if returned[row] > 0 else 'NaN'} at {at}")
         return returned.astype(np.float64)
