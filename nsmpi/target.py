@@ -1,13 +1,16 @@
 """What a sampler sees of a scenario: a log-likelihood on the unit cube."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nsmpi.arrays import Floats
+from nsmpi.quantities import STATUSES
 
 if TYPE_CHECKING:
+    from nsmpi.batch import Batch
     from nsmpi.constraints.base import Constraint
     from nsmpi.solver import Solver
     from nsmpi.study.priors import Priors
@@ -16,7 +19,10 @@ _BATCH = 1024  # EOSs solved at a time
 
 
 class Target:
-    """The prior is uniform on the unit cube of the free parameters."""
+    """The prior is uniform on the unit cube of the free parameters.
+
+    `rejections` counts, by cause, the EOSs of those batches in which none was valid.
+    """
 
     def __init__(
         self, solver: "Solver", priors: "Priors", constraints: Sequence["Constraint"] = ()
@@ -25,6 +31,7 @@ class Target:
         self.priors = priors
         self.constraints = tuple(constraints)
         self.dimension = len(priors.free)
+        self.rejections: Counter[str] = Counter()
         self.columns = (
             *priors.names,
             *solver.quantities,
@@ -53,15 +60,24 @@ class Target:
             batch = self.solver.solve(theta[start : start + _BATCH])
             rows = np.flatnonzero(batch.accepted)
             if not len(rows):
+                self._count_rejections(batch, [])
                 continue
             accepted = batch.take(rows)
             terms = [constraint.log_likelihood(accepted) for constraint in self.constraints]
             total = sum(terms, np.zeros(len(rows)))
+            if total.max() == -np.inf:
+                self._count_rejections(batch, terms)
             log_likelihood[start + rows] = total
             records[start + rows, theta.shape[1] :] = np.column_stack(
                 [accepted.table(self.solver.quantities), total, *terms]
             )
         return log_likelihood, records
+
+    def _count_rejections(self, batch: "Batch", terms: Sequence[Floats]) -> None:
+        for status, count in enumerate(np.bincount(batch.status[~batch.accepted]).tolist()):
+            self.rejections[STATUSES[status]] += count
+        for constraint, term in zip(self.constraints, terms, strict=False):
+            self.rejections[f"ruled out by {constraint.name}"] += int(np.isneginf(term).sum())
 
     def _rejected(self, count: int) -> tuple[Floats, Floats]:
         records = np.full((count, len(self.columns)), np.nan)

@@ -1,12 +1,15 @@
 """The walkers of one rank, with the draws that they have not yet written."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from nsmpi.arrays import Floats
+from nsmpi.run.timed_target import TimedTarget
 from nsmpi.runfile.writer import RunWriter
 from nsmpi.sampler import Walker, advance
+from nsmpi.sampler.group import SIDE_BY_SIDE
 from nsmpi.study import Study
 
 BUFFER_BYTES = 4 << 20  # of unwritten draws on a rank
@@ -25,14 +28,28 @@ def deal(walkers: Mapping[str, int], rank: int, ranks: int) -> dict[str, range]:
     return chains
 
 
-class Team:
-    """A rank's walkers of one scenario."""
+class Block(NamedTuple):
+    """A team's walkers after some steps, and their new (walker, draw, column) draws."""
 
-    def __init__(self, study: Study, scenario: str, chains: range) -> None:
+    walkers: list[Walker]
+    draws: Floats
+
+
+class Team:
+    """A rank's walkers of one scenario. All its long work calls `interrupt` often."""
+
+    def __init__(
+        self, study: Study, scenario: str, chains: range, interrupt: Callable[[], None]
+    ) -> None:
         self.scenario, self.chains, self.settings = scenario, chains, study.sampler
-        self.target = study.target(scenario)
+        self.target, self.interrupt = TimedTarget(study.target(scenario), interrupt), interrupt
         self.walkers: list[Walker] = []
         self.unwritten: list[Floats] = []  # blocks of (walker, draw, column)
+
+    @property
+    def cut_seconds(self) -> float:
+        """What it costs to end a block: one more call for each group of walkers."""
+        return self.target.fixed_seconds * -(-len(self.chains) // SIDE_BY_SIDE)
 
     def start(self) -> None:
         seed, burn_in = self.settings.seed, self.settings.burn_in
@@ -48,10 +65,16 @@ class Team:
             for chain, state in states.items()
         ]
 
-    def advance(self, until_step: int) -> None:
-        draws = advance(self.target, self.walkers, until_step, self.settings.thin)
-        if draws.size:
-            self.unwritten.append(draws)
+    def walk(self, until_step: int) -> Block:
+        """The next block, which changes nothing until it is kept, and so can be abandoned."""
+        walkers = [walker.copy() for walker in self.walkers]
+        draws = advance(self.target, walkers, until_step, self.settings.thin, self.interrupt)
+        return Block(walkers, draws)
+
+    def keep(self, block: Block) -> None:
+        self.walkers = block.walkers
+        if block.draws.size:
+            self.unwritten.append(block.draws)
 
     def write_draws(self, writer: RunWriter) -> None:
         """Safe at any time, since draws count only from the next commit."""
@@ -71,10 +94,15 @@ class Team:
         return {chain: w.tallies for chain, w in zip(self.chains, self.walkers, strict=True)}
 
 
-def form_teams(study: Study, rank: int, ranks: int) -> list[Team]:
+def form_teams(study: Study, rank: int, ranks: int, interrupt: Callable[[], None]) -> list[Team]:
     walkers = {name: scenario.walkers for name, scenario in study.scenarios.items()}
     hand = deal(walkers, rank, ranks)
-    return [Team(study, scenario, chains) for scenario, chains in hand.items() if chains]
+    return [Team(study, name, chains, interrupt) for name, chains in hand.items() if chains]
+
+
+def start_walkers(teams: list[Team]) -> None:
+    for team in teams:
+        team.start()
 
 
 def bound_memory(teams: list[Team], writer: RunWriter) -> None:

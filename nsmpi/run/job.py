@@ -12,13 +12,17 @@ from pathlib import Path
 
 from nsmpi import kernels, mpi
 from nsmpi.failures import Stopped
+from nsmpi.files import writing
 from nsmpi.launcher import own_mpiexec
-from nsmpi.run.group import form_teams
+from nsmpi.run.group import form_teams, start_walkers
 from nsmpi.run.loop import SamplingLoop
-from nsmpi.run.output import Start, make_room, plan_start, trim
+from nsmpi.run.output import Start, format_version, make_room, plan_start, trim
 from nsmpi.run.pace import Pace
 from nsmpi.run.progress import choose_display, counted, say
 from nsmpi.run.status import describe_run
+from nsmpi.run.stopping import short_scenarios
+from nsmpi.run.user_functions import check_functions, starting_records, stored_records
+from nsmpi.run.watch import Watch
 from nsmpi.runfile import RunFile
 from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.stores import choose_writer, open_store
@@ -32,52 +36,69 @@ OVERRIDES = ("steps", "burn_in", "thin", "walkers", "seed", "scenarios")
 def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
     """Every rank calls this, with the arguments of `nsmpi run`. Raises Stopped after a signal."""
     # The file is replaced by renaming, which must happen where a link points.
-    path = Path(os.path.realpath(args.output)) if args.output.is_symlink() else args.output
+    with writing(args.output):
+        path = Path(os.path.realpath(args.output)) if args.output.is_symlink() else args.output
     writer_name = choose_writer(args.writer, world)
-    lock = RunLock(path)
+    lock, watch = RunLock(path), Watch(world, stop)
 
-    def interrupt(where: str) -> None:
-        if stop.signal:
-            raise stopped(stop.signal, where, args, world.size)
+    def attempt(where: str, work: Callable[[], object], is_begun: bool = True) -> None:
+        if stopped_by := watch.attempt(work):
+            raise stopped(stopped_by, where, args, world.size, is_begun)
+
+    def on_root(where: str, work: Callable[[], object], is_begun: bool = True) -> None:
+        attempt(where, work if world.is_root else lambda: None, is_begun)
 
     with ExitStack() as held:
 
         def plan() -> Start:
             overrides = {key: vars(args)[key] for key in OVERRIDES if vars(args)[key] is not None}
-            study = load_study(args.study, **overrides)
+            version = format_version(path, args.resume)
+            study = load_study(args.study, format_version=version, **overrides)
             held.enter_context(lock)
             return plan_start(study, path, args.resume, args.overwrite)
 
         start = world.from_root(plan)
-        teams = form_teams(start.study, world.rank, world.size)
-        is_fresh = not any(progress.step for progress in start.progress.values())
-        if is_fresh:  # Before the file is touched, since the prior may hold no valid EOS.
-            for team in teams:
-                team.start()
+        study = start.study
+        teams = form_teams(study, world.rank, world.size, watch.check)
+        # These come before the file is touched, since either may refuse the study.
+        where, is_begun = "before its first step", not start.is_new
+        if start.is_fresh:
+            attempt(where, partial(start_walkers, teams), is_begun)
+            records = starting_records(world, teams)
+        else:
+            where = "as it was being resumed"
+            records = stored_records(path, study) if world.is_root else {}
+        if not start.is_finished:
+            on_root(where, lambda: check_functions(study, records, watch.check), is_begun)
+
         levels = set(world.gather(kernels.LEVEL))
-        extending = partial(interrupt, "as its file was being extended")
-        world.from_root(lambda: make_room(start, path, shlex.join(args.command_line), extending))
+        command = shlex.join(args.command_line)
+        on_root(
+            "as its file was being extended", lambda: make_room(start, path, command, watch.check)
+        )
         if world.is_root:
             start = _announce(start, world.size, writer_name, levels)
 
         with open_store(world, path, writer_name) as store:
             writer = RunWriter(world, store, start.shapes)
-            if not is_fresh:
+            if not start.is_fresh:
                 for team in teams:
                     team.restore(writer)
             verify_lock = lock.verify if world.is_root else lambda: None
             pace = Pace(args.checkpoint, -(-start.walkers // world.size))
-            loop = SamplingLoop(world, start, teams, writer, pace, verify_lock)
+            loop = SamplingLoop(watch, start, teams, writer, pace, verify_lock)
             display = choose_display(args.progress if world.is_root else "none")
-            steps = loop.step, start.study.sampler.burn_in, loop.rule.last_step
+            steps = loop.step, study.sampler.burn_in, loop.rule.last_step
             with closing(display(*steps)) as shown:
-                stopped_by = loop.run(stop, shown)
-        if not stopped_by and loop.reached:
-            world.from_root(lambda: trim(path))
-    if stopped_by:
-        where = f"at step {loop.step:,} of {loop.rule.last_step:,}, so it is partial"
-        raise stopped(stopped_by, where, args, world.size)
-    world.from_root(lambda: _conclude(path, partial(interrupt, "before its convergence verdict")))
+                stopped_by = loop.run(shown)
+        if stopped_by:
+            where = f"at step {loop.step:,} of {loop.rule.last_step:,}, so it is partial"
+            raise stopped(stopped_by, where, args, world.size)
+        if loop.reached:
+            on_root("as its file was being trimmed", lambda: trim(path, watch.check))
+    conclude = partial(_conclude, path, watch.check) if world.is_root else lambda: None
+    if stopped_by := watch.attempt(conclude, patient=True):
+        raise stopped(stopped_by, "before its convergence verdict", args, world.size)
 
 
 def _conclude(path: Path, interrupt: Callable[[], None]) -> None:
@@ -85,7 +106,7 @@ def _conclude(path: Path, interrupt: Callable[[], None]) -> None:
 
     print(describe_run(path), flush=True)
     with RunFile(path) as run:
-        print("", *verdict_lines(judge_run(run, interrupt)), sep="\n")
+        print("", *short_scenarios(run), *verdict_lines(judge_run(run, interrupt)), sep="\n")
 
 
 def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
@@ -114,10 +135,13 @@ def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
     return dataclasses.replace(start, clock=clock)
 
 
-def stopped(number: int, where: str, args: Namespace, ranks: int) -> Stopped:
-    words = [word for word in args.command_line if word not in ("--overwrite", "--resume")]
+def stopped(number: int, where: str, args: Namespace, ranks: int, is_begun: bool = True) -> Stopped:
+    """Until a run `is_begun`, any file at its path is another run, which must not be resumed."""
+    words = list(args.command_line)
+    if is_begun:
+        words = [*(word for word in words if word not in ("--overwrite", "--resume")), "--resume"]
     launcher = [own_mpiexec(), "-n", str(ranks)] if ranks > 1 else []
     return Stopped(
         f"{signal.Signals(number).name} stopped the run {where}. Nothing is lost. To resume it:\n"
-        f"  {shlex.join([*launcher, *words, '--resume'])}"
+        f"  {shlex.join([*launcher, *words])}"
     )

@@ -5,16 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nsmpi.mpi import World
-from nsmpi.run.group import Team, bound_memory
+from nsmpi.arrays import Floats
+from nsmpi.run.group import Block, Team, bound_memory
 from nsmpi.run.output import Start
 from nsmpi.run.pace import Pace
 from nsmpi.run.progress import Display
-from nsmpi.run.stopping import StoppingRule
+from nsmpi.run.stopping import StoppingRule, least_steps
+from nsmpi.run.watch import Watch
 from nsmpi.runfile.layout import Progress
 from nsmpi.runfile.writer import RunWriter
 from nsmpi.sampler import tallies
-from nsmpi.signals import StopRequest
 
 
 class SamplingLoop:
@@ -22,18 +22,20 @@ class SamplingLoop:
 
     def __init__(
         self,
-        world: World,
+        watch: Watch,
         start: Start,
         teams: list[Team],
         writer: RunWriter,
         pace: Pace,
         verify_lock: Callable[[], None],
     ) -> None:
-        self.world, self.teams, self.writer, self.pace = world, teams, writer, pace
+        self.watch, self.world = watch, watch.world
+        self.teams, self.writer, self.pace = teams, writer, pace
         self.study, self.clock, self.verify_lock = start.study, start.clock, verify_lock
         self.rule = StoppingRule(start.study.sampler)
         self.steps = {name: progress.step for name, progress in start.progress.items()}
         self.reached = {name for name, p in start.progress.items() if p.reached_target}
+        self._ln_evidence = {name: p.ln_evidence for name, p in start.progress.items()}
         self._began = time.monotonic(), self.step, self.clock.sampling_seconds
 
     @property
@@ -45,12 +47,12 @@ class SamplingLoop:
         """Scenarios stand at different steps only if their target was raised after they met it."""
         return min((self.steps[name] for name in self.active), default=self.rule.last_step)
 
-    def run(self, stop: StopRequest, display: Display) -> int:
+    def run(self, display: Display) -> int:
         """Sample to the end, and give 0; or to a stop signal's checkpoint, and give its number."""
         while True:
             step = self.step
             at_check = self.rule.is_set and step == self.rule.next_check(step)
-            if at_check and self.active and (stopped_by := self._judge(stop)):
+            if at_check and self.active and (stopped_by := self._judge()):
                 return stopped_by
             if self.step != step:  # The scenarios that were behind have retired.
                 continue
@@ -59,23 +61,36 @@ class SamplingLoop:
             check = self.rule.next_check(step + 1)
             end = min(self.pace.block_end(step), check)
             began = time.monotonic()
-            self._advance(end)
-            due = self.pace.checkpoint_is_due()
-            seconds, any_due, signal = self.world.meet(time.monotonic() - began, due, stop.signal)
-            self.pace.note_block(end - step, seconds)
+            if stopped_by := self._advance(end):
+                self._checkpoint()
+                return stopped_by
+            seconds, cut_seconds, any_due, signal = self.world.meet(
+                time.monotonic() - began,
+                sum(team.cut_seconds for team in self.teams if team.scenario in self.active),
+                self.pace.checkpoint_is_due(),
+                self.watch.stop.signal,
+            )
+            self.pace.note_block(end - step, seconds, cut_seconds)
             if any_due or signal or end == check:
                 self._checkpoint()
             display.update(end)
             if signal and end < self.rule.last_step:
                 return int(signal)
 
-    def _advance(self, end: int) -> None:
+    def _advance(self, end: int) -> int:
+        """Take a block and give 0; or give the signal for which all ranks have abandoned it."""
         behind = [name for name in self.active if self.steps[name] < end]
-        for team in self.teams:
-            if team.scenario in behind:
-                team.advance(end)
-                bound_memory(self.teams, self.writer)
+        teams = [team for team in self.teams if team.scenario in behind]
+        blocks: list[Block] = []
+        if stopped_by := self.watch.attempt(
+            lambda: blocks.extend(team.walk(end) for team in teams), patient=True
+        ):
+            return stopped_by
+        for team, block in zip(teams, blocks, strict=True):
+            team.keep(block)
+        bound_memory(self.teams, self.writer)
         self.steps.update(dict.fromkeys(behind, end))
+        return 0
 
     def _draws(self, scenario: str) -> int:
         settings = self.study.sampler
@@ -95,6 +110,7 @@ class SamplingLoop:
                 progress = Progress(
                     step, draws[name], name in self.reached, *tallies.evidence(sums)
                 )
+                self._ln_evidence[name] = progress.ln_evidence
                 self.writer.write_progress(name, progress, tallies.acceptance(sums))
         self._wind_clock()
         self.writer.commit(self.clock, list(draws.values()))
@@ -110,24 +126,40 @@ class SamplingLoop:
             ranks=self.world.size,
         )
 
-    def _judge(self, stop: StopRequest) -> int:
+    def _judge(self) -> int:
         """Retire the scenarios that meet the target. A stop signal leaves that to the next job."""
         from nsmpi.convergence import judged_columns
 
-        due = [name for name in self.active if self.steps[name] == self.step]
+        at_check = [name for name in self.active if self.steps[name] == self.step]
+        due = self.world.from_root(lambda: [name for name in at_check if self._is_long(name)])
         columns = [(s, c) for s in due for c in judged_columns(self.writer.shapes[s].columns)]
         unmet = set()
-        for scenario, column in columns[self.world.rank :: self.world.size]:
-            if scenario not in unmet and not stop.signal:
-                draws = self._draws(scenario)
-                stride = self.rule.stride(self.writer.shapes[scenario].chains, draws)
-                chains = self.writer.read_draws(scenario, column, draws, stride)
-                if not self.rule.is_met(chains, column in self.study.priors.free):
+
+        def judge_columns() -> None:
+            for scenario, column in columns[self.world.rank :: self.world.size]:
+                self.watch.check()
+                is_free = column in self.study.priors.free
+                if scenario not in unmet and not self.rule.is_met(
+                    self._thinned(scenario, column), is_free
+                ):
                     unmet.add(scenario)
-        (signal,) = self.world.meet(stop.signal)
-        if not signal:
-            everyone = self.world.gather(unmet)
-            if met := self.world.from_root(lambda: set(due).difference(*everyone)):
-                self.reached |= met
-                self._checkpoint()
-        return int(signal)
+
+        if stopped_by := self.watch.attempt(judge_columns):
+            return stopped_by
+        everyone = self.world.gather(unmet)
+        if met := self.world.from_root(lambda: set(due).difference(*everyone)):
+            self.reached |= met
+            self._checkpoint()
+        return 0
+
+    def _is_long(self, scenario: str) -> bool:
+        """Whether the chains are long enough to be judged. Only rank 0 knows the evidence."""
+        if not self._draws(scenario):
+            return False
+        least = least_steps(self._thinned(scenario, "lnL"), self._ln_evidence[scenario])
+        return self.steps[scenario] - self.study.sampler.burn_in >= least
+
+    def _thinned(self, scenario: str, column: str) -> Floats:
+        draws = self._draws(scenario)
+        stride = self.rule.stride(self.writer.shapes[scenario].chains, draws)
+        return self.writer.read_draws(scenario, column, draws, stride)

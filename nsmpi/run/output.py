@@ -5,12 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from nsmpi import disk
 from nsmpi.errors import InputError
-from nsmpi.runfile import RunFile
+from nsmpi.files import writing
+from nsmpi.runfile import RunFile, layout
 from nsmpi.runfile.creation import create_run, require_room, resize_run
 from nsmpi.runfile.layout import Clock, Progress, Shape
+from nsmpi.runfile.overwriting import require_replaceable
 from nsmpi.sampler import STATE_VERSION, Walker
 from nsmpi.study import Study
+from nsmpi.trust import barred_places
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,15 @@ class Start:
     clock: Clock
     is_new: bool = True
     is_extended: bool = False
+
+    @property
+    def is_fresh(self) -> bool:
+        return not any(progress.step for progress in self.progress.values())
+
+    @property
+    def is_finished(self) -> bool:
+        last_step = self.study.sampler.burn_in + self.study.sampler.steps
+        return all(p.reached_target or p.step >= last_step for p in self.progress.values())
 
     @property
     def walkers(self) -> int:
@@ -39,11 +52,24 @@ def full_shapes(study: Study) -> dict[str, Shape]:
     return shapes
 
 
+def _exists(path: Path) -> bool:
+    with writing(path):
+        return disk.exists(path)
+
+
+def format_version(path: Path, resume: bool) -> int:
+    """The version whose defaults the study file has: a resumed run keeps those of its start."""
+    if not (resume and _exists(path)):
+        return layout.FORMAT_VERSION
+    require_replaceable(path, ())  # Opening a pipe, say, would never end.
+    with RunFile(path) as run:
+        return int(run.metadata["format_version"])
+
+
 def plan_start(study: Study, path: Path, resume: bool, overwrite: bool) -> Start:
     """Look at the output, and leave it untouched."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"cannot write {path}: it is a folder or a device, and not a file")
-    if overwrite or not path.exists():
+    require_replaceable(path, study.inputs)
+    if overwrite or not _exists(path):
         shapes = full_shapes(study)
         require_room(path, study, shapes)
         return Start(study, shapes, dict.fromkeys(study.scenarios, Progress()), Clock())
@@ -68,7 +94,9 @@ def _check_resumable(run: RunFile, study: Study) -> None:
     refusal = f"cannot resume {run.path}"
     if run.metadata["kind"] != "run":
         raise InputError(f"{refusal}: it was derived from another run, and has no walkers")
-    differences = run.study.differences(study)
+    differences = run.study.differences(study) or [
+        f"{place}: the stored Python" for place in barred_places(run.study)
+    ]
     if study.sampler.steps < run.metadata["steps"]:
         differences.append(
             f"sampler.steps: {run.metadata['steps']} -> {study.sampler.steps} (it can only grow)"
@@ -93,7 +121,7 @@ def make_room(start: Start, path: Path, command: str, interrupt: Callable[[], No
         resize_run(path, start.study, start.shapes, start.progress, interrupt)
 
 
-def trim(path: Path) -> None:
+def trim(path: Path, interrupt: Callable[[], None]) -> None:
     """Drop the room that scenarios which met their target did not use, or ArviZ would read it."""
     with RunFile(path) as run:
         shapes = {
@@ -101,4 +129,4 @@ def trim(path: Path) -> None:
         }
         if any(shape != run.shape(name) for name, shape in shapes.items()):
             progress = {name: run.progress(name) for name in run.scenarios}
-            resize_run(path, run.study, shapes, progress)
+            resize_run(path, run.study, shapes, progress, interrupt)

@@ -6,6 +6,7 @@ from nsmpi.sampler import STRIDE
 
 BLOCK_SECONDS = 0.5  # A stop request waits this long. Open MPI kills about 1 s after SIGTERM.
 WALKER_SECONDS = 0.005  # least for each walker of a rank, since taking one up costs about 1 ms
+LEAST_CUTS = 20  # A block lasts this many times what it costs to end one, where calls are slow.
 FIRST_BLOCK = 4  # steps; a user's likelihood may be a thousand times slower than ours
 CHECKPOINT_SECONDS = (2.0, 30.0)  # least and most
 CHECKPOINT_SHARE = 0.01  # of the wall time, where the limits above allow
@@ -27,9 +28,10 @@ class Pace:
         # The sampler does least work in whole strides.
         return (step // STRIDE + max(round(self._block / STRIDE), 1)) * STRIDE
 
-    def note_block(self, steps: int, seconds: float) -> None:
-        """`seconds` is the slowest rank's."""
-        fitting = int(steps * self._block_seconds / max(seconds, 1e-6))
+    def note_block(self, steps: int, seconds: float, cut_seconds: float) -> None:
+        """The times are the slowest rank's. No shorter block would save `cut_seconds`."""
+        wanted = max(self._block_seconds, LEAST_CUTS * cut_seconds)
+        fitting = int(steps * wanted / max(seconds, 1e-6))
         self._block = max(1, min(fitting, 4 * self._block))
 
     def note_checkpoint(self, seconds: float) -> None:

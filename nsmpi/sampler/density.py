@@ -11,7 +11,10 @@ LARGEST_BATCH = 4096
 
 
 class Density(Protocol):
-    """A likelihood on the unit cube, where the prior is uniform."""
+    """A likelihood on the unit cube, where the prior is uniform.
+
+    It may also have `rejections`, a running Counter of causes, to explain an empty prior.
+    """
 
     @property
     def dimension(self) -> int: ...

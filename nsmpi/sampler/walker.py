@@ -1,7 +1,7 @@
 """One Markov chain: its state, and the steps that change it."""
 
 from collections.abc import Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -10,15 +10,14 @@ from nsmpi.arrays import Floats, Ints
 from nsmpi.errors import InputError
 from nsmpi.kernels import metropolis
 from nsmpi.sampler import tallies
-from nsmpi.sampler.density import LARGEST_BATCH, Density, evaluate
+from nsmpi.sampler.density import Density
 from nsmpi.sampler.proposal import Proposal
+from nsmpi.sampler.start import first_valid_draw
 from nsmpi.sampler.streams import Purpose, Streams, strides
 from nsmpi.sampler.stride import Stride
 
 STATE_VERSION = 1
 """Rises whenever the packed state, or the chain that a seed gives, changes."""
-
-MOST_START_DRAWS = 500_000
 
 Result = TypeVar("Result")
 Requests = Generator[Floats, tuple[Floats, Floats], Result]
@@ -44,22 +43,13 @@ class Walker:
     def start(cls, target: Density, seed: int, scenario: str, number: int, burn_in: int) -> Self:
         """A walker at its first prior draw that the target accepts."""
         streams = Streams(seed, scenario, number)
-        generator = streams.generator(Purpose.START)
-        drawn = 0
-        while drawn < MOST_START_DRAWS:
-            size = min(16 + 3 * drawn, LARGEST_BATCH, MOST_START_DRAWS - drawn)
-            points = generator.standard_normal((size, target.dimension))
-            log_likelihoods, records = evaluate(target, metropolis.to_unit(points))
-            if (valid := np.flatnonzero(log_likelihoods > -np.inf)).size:
-                row = valid[0]
-                state = points[row].copy(), float(log_likelihoods[row]), records[row].copy()
-                proposal = Proposal.first(target.dimension, burn_in)
-                return cls(streams, burn_in, 0, *state, np.zeros(tallies.SIZE), proposal)
-            drawn += size
-        raise InputError(
-            f"scenario {scenario!r}: no valid EOS in {drawn:,} draws from the prior;"
-            " widen the priors, or relax the filters or bounds"
-        )
+        state = first_valid_draw(target, streams, burn_in)
+        proposal = Proposal.first(target.dimension, burn_in)
+        return cls(streams, burn_in, 0, *state, np.zeros(tallies.SIZE), proposal)
+
+    def copy(self) -> Self:
+        """A walker that can step on without changing this one."""
+        return replace(self, sums=self.sums.copy(), _round=list(self._round))
 
     @property
     def tallies(self) -> Floats:

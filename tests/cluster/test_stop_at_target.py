@@ -5,7 +5,7 @@ import pytest
 
 from nsmpi import convergence
 from nsmpi.cli import main
-from nsmpi.run.stopping import StoppingRule
+from nsmpi.run.stopping import StoppingRule, least_steps
 from nsmpi.runfile import RunFile
 from nsmpi.study import SamplerSettings
 from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run
@@ -31,7 +31,7 @@ def reached(aiming):
     return path
 
 
-def test_a_scenario_stops_at_the_first_check_that_meets_the_target(nsmpi, reached):
+def test_a_scenario_stops_at_the_first_late_enough_check_that_meets_the_target(nsmpi, reached):
     def meets_target(run, name, draws):
         columns = [run.read(name, c, slice(draws)) for c in (*run.study.priors.free, "R_1.4")]
         if draws < run.complete(name):  # Any judged column may be the one that held it back.
@@ -52,13 +52,17 @@ def test_a_scenario_stops_at_the_first_check_that_meets_the_target(nsmpi, reache
             draws = run.complete(name)
             assert run.shape(name).draws == draws, "no unused room is left for ArviZ to misread"
             assert meets_target(run, name, draws)
-            assert not meets_target(run, name, checks[checks.index(draws) - 1])
+            before = checks[checks.index(draws) - 1]
+            least = least_steps(run.read(name, "lnL"), run.evidence(name)[0])
+            assert 3 * draws > 0.95 * least  # The evidence of an earlier check is not kept.
+            assert 3 * before < 1.05 * least or not meets_target(run, name, before)
     assert nsmpi("status", reached).out.count("target met") == 2
 
 
 @pytest.mark.slow
 def test_the_stop_does_not_depend_on_ranks_or_the_step_limit(own, nsmpi, aiming, reached, output):
-    assert "TARGET NOT MET" in nsmpi("run", aiming, "-o", output, "--steps", 200).out
+    printed = nsmpi("run", aiming, "-o", output, "--steps", 200).out
+    assert "TARGET NOT MET" in printed and "filter is too short to meet a target" in printed
     own.run(2, "run", aiming, "-o", output, "--resume", *LIMIT)
     assert_same_run(output, reached)
     nsmpi("run", aiming, "-o", output, "--resume", "--steps", 70_000)
