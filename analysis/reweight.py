@@ -12,10 +12,12 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logsumexp
 
+from nsmpi import disk
 from nsmpi.arrays import Floats, Ints
 from nsmpi.convergence import ESS_LIMIT, bulk_ess, judged_columns, mean_ess
 from nsmpi.drafts import refuse_input
 from nsmpi.errors import InputError
+from nsmpi.files import writing
 from nsmpi.runfile import RunFile, write_derived
 from nsmpi.runfile.lock import RunLock
 from nsmpi.settings import as_table, located, require, require_known
@@ -77,7 +79,9 @@ def reweight(
     if not usable:  # The probe evaluates the old likelihood too.
         raise refusal(", ".join(run.untrusted))
     refuse_input(output, [run.path, *new.inputs])
-    if output.exists():
+    with writing(output):
+        taken = disk.exists(output)
+    if taken:
         require(output.is_file(), f"cannot write {output}: it is not a file")
         with located("--overwrite replaces only a run file"):
             RunFile(output).close()

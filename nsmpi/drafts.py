@@ -1,6 +1,5 @@
 """Outputs that appear whole or not at all, and never in the place of an input."""
 
-import errno
 import os
 import secrets
 import shutil
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 
+from nsmpi import disk
 from nsmpi.errors import InputError
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1)
@@ -49,8 +49,8 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = folder / path.name
         yield draft
         flush_to_disk(draft)
-        if not path.is_symlink():
-            with suppress(OSError):  # There is no earlier file, or the mount has no permissions.
+        with suppress(OSError):  # There is no earlier file, or the mount has no permissions.
+            if not path.is_symlink():
                 shutil.copymode(path, draft)
         draft.replace(path)
 
@@ -82,11 +82,7 @@ def remove_drafts(path: Path) -> None:
 def flush_to_disk(path: Path) -> None:
     """Wait until the file is stored; a network file system reports a full disk only now."""
     with path.open("r+b") as file:
-        try:
-            os.fsync(file.fileno())
-        except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.EROFS):
-                raise  # Those four mean that the mount has no fsync.
+        disk.sync(file.fileno())
 
 
 @contextmanager

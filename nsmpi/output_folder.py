@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from nsmpi import disk
 from nsmpi.drafts import (
     draft_folder,
     flush_to_disk,
@@ -143,7 +144,7 @@ class OutputFolder:
                 raise self._refusal(link, "is a symlink, which nsmpi does not write through")
             if path.parent.exists() and not path.parent.is_dir():
                 raise self._refusal(path.parent, "is not a folder")
-            if not path.exists():
+            if not disk.exists(path):
                 continue
             if name not in earlier or not path.is_file():
                 raise self._refusal(path, f"is not from nsmpi's {self._command}")

@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from typing import BinaryIO, Literal
 
 import numpy as np
 
+from nsmpi import disk
 from nsmpi.arrays import Floats
 from nsmpi.batch import Batch
 from nsmpi.constraints.nicer import nicer_log_likelihood
@@ -68,9 +70,9 @@ class Request:
 def run(args: argparse.Namespace) -> int:
     request = _request(args)
     from_table = names_a_table(args.inputs)
-    if args.output and str(args.output) != "-" and args.output.is_file():
-        refuse_input(args.output, [args.inputs[0], *request.files])
-        _require_replaceable(args.output)
+    if args.output and str(args.output) != "-":
+        with writing(args.output):
+            _require_replaceable(args.output, [args.inputs[0], *request.files])
     theta = read_parameters(args.inputs, request.solver.model, request.fixed)
     if from_table or args.output:
         _write(_csv(theta, request), args.output)
@@ -133,14 +135,17 @@ def _csv(theta: Floats, request: Request) -> Iterator[bytes]:
         yield csv_rows(batch.theta, _STATUS_CELLS[batch.status].tolist(), request.values(batch))
 
 
-def _require_replaceable(path: Path) -> None:
-    """Refuses a file that holds anything but a table of this command's."""
+def _require_replaceable(path: Path, inputs: Iterable[str | Path]) -> None:
+    """Refuses an input, and a file that holds anything but a table of this command's."""
+    if not disk.exists(path) or not path.is_file():
+        return
+    refuse_input(path, inputs)
     if _is_stream(path):
         return
-    with writing(path), _opened(path, "rb", path.suffix) as file:
+    with _opened(path, "rb", path.suffix) as file:
         try:
             header = file.readline(2**20)
-        except (gzip.BadGzipFile, EOFError):
+        except (gzip.BadGzipFile, EOFError, zlib.error):
             header = b"?"
     require(
         not header or re.fullmatch(rb"[^\s\"]+,status,([^\s\"]+,)?M_TOV,R_TOV,[^\s\"]+\n", header),
