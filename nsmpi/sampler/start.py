@@ -24,7 +24,7 @@ def first_valid_draw(
 ) -> tuple[Floats, float, Floats]:
     """The point in probit space, its ln L and its record; InputError, with the causes, if none."""
     generator = streams.generator(Purpose.START)
-    rejections: Counter[str] = getattr(target, "rejections", Counter[str]())
+    rejections = getattr(target, "rejections", Counter[str]())
     earlier, began, drawn = rejections.copy(), time.monotonic(), 0
     # Only walker 0 is timed, or a run of many would be refused for the bad luck of one.
     seconds = math.inf if streams.number else max(LEAST_SECONDS, SECONDS_PER_BURN_IN_STEP * burn_in)
