@@ -23,6 +23,14 @@ def shared_data():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def state_folder(tmp_path_factory):
+    """Keeps the record of trusted code out of the developer's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 def fail_if_required(report):
     required = os.environ.get("NSMPI_TEST_REQUIRE", "") not in ("", "0")
     if required and report.skipped and not hasattr(report, "wasxfail"):
