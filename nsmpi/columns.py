@@ -200,9 +200,9 @@ class Columns(NamedColumns):
         self, rows: list[str], lines: Ints, indices: Sequence[int]
     ) -> tuple[Floats, Ints]:
         """Cell by cell: reads the rarer spellings, and names the line of a fault."""
-        values, kept = [], []
+        values, kept, above = [], [], set(self.comments)
         for row, line in zip(rows, lines, strict=True):
-            if _uncomment(row) in self.comments:  # the header again, in joined files
+            if _uncomment(row) in above:  # the header again, in joined files
                 continue
             cells = _split(row, self._separator)
             if any(cells[self._cells :]) or len(cells) <= self._places[-1]:

@@ -28,18 +28,19 @@ def read_unpacked(path: Path, limit: int) -> bytes:
     content = read_bytes(path, limit)
     if not content.startswith(b"\x1f\x8b"):
         return content
+    unpacked = io.BytesIO()
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(content)) as file:
-            unpacked = file.read(_most_bytes(len(content), limit) + 1)
+            while unpacked.write(file.read(2**20)):
+                require_unpackable(path, len(content), unpacked.tell(), limit)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file: {error}") from None
-    require_unpackable(path, len(content), len(unpacked), limit)
-    return unpacked
+    return unpacked.getvalue()
 
 
 def require_unpackable(path: Path, packed: int, unpacked: int, limit: int) -> None:
     """Raise InputError if `packed` bytes unpack to more than `limit`, or implausibly many."""
-    most = _most_bytes(packed, limit)
+    most = min(max(_ALWAYS_UNPACKED, _HIGHEST_RATIO * packed), limit)
     if unpacked > most:
         advice = "" if most == limit else f" for {packed:,} bytes; save it uncompressed"
         raise InputError(f"{path} unpacks to more than the limit of {most >> 20:,} MiB{advice}")
@@ -51,7 +52,3 @@ def require_unzippable(path: Path, members: list[zipfile.ZipInfo], limit: int) -
     if any(x.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for x in members):
         raise InputError(f"{path} is not compressed with deflate; unpack it first")
     require_unpackable(path, path.stat().st_size, sum(x.file_size for x in members), limit)
-
-
-def _most_bytes(packed: int, limit: int) -> int:
-    return min(max(_ALWAYS_UNPACKED, _HIGHEST_RATIO * packed), limit)

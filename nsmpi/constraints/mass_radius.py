@@ -12,9 +12,9 @@ import numpy as np
 from nsmpi.arrays import Floats, Ints
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.frame import in_frame, normal_frame
-from nsmpi.constraints.quantity import MASS_RANGE, RADIUS_RANGE, require_star
-from nsmpi.constraints.sample_columns import ColumnChoice, Role, read_samples
-from nsmpi.constraints.smoothing import Samples
+from nsmpi.constraints.mass_radius_files import read_mass_radius
+from nsmpi.constraints.quantity import MASS_RANGE, require_star
+from nsmpi.constraints.sample_columns import ColumnChoice
 from nsmpi.kernels import curve_likelihood
 from nsmpi.settings import Arrays, require, require_normal, require_within, text_array
 
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
     from nsmpi.batch import Batch
 
 _BULK_LOSS = 2e-5
-_ROLES = (
-    Role("M", ("m", "mass", "m_msun", "mass_msun", "m_sun", "masses"), MASS_RANGE, "solar masses"),
-    Role("R", ("r", "radius", "r_km", "radius_km", "r_eq", "radii"), RADIUS_RANGE, "km"),
-)
 
 
 def _curve(batch: "Batch") -> tuple[Floats, Floats, Ints]:
@@ -131,6 +127,8 @@ def _bulk(frame: Floats, u: Floats, density: Floats) -> Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MassRadiusSamples(StarConstraint):
+    """A file of posterior samples, or of a likelihood on a grid, in mass and radius."""
+
     type = "mass_radius_samples"
 
     file: str
@@ -138,35 +136,17 @@ class MassRadiusSamples(StarConstraint):
     dataset: str | None = None
 
     def read(self, path: Path) -> Arrays:
-        table = read_samples(path, self.dataset, self.columns, _ROLES, bare=True)
-        samples = Samples.merged(table.values, table.weights)
-        mean, covariance = samples.mean(), samples.covariance()
-        sd = np.sqrt(np.diag(covariance))
-        require(
-            np.all(sd > 1e-6) and abs(covariance[0, 1]) < 0.9999 * sd.prod(),
-            f"{path}: the samples lie on a line, so they have no density in mass and radius",
-        )
-        frame = normal_frame((mean[0], sd[0]), (mean[1], sd[1]), covariance[0, 1] / sd.prod())
-        lowest = self._choose_lowest(*samples.quantiles(0, (0.001, 0.01, 0.99)))
-        # Drawing the samples in before smoothing keeps their covariance what it was.
-        shrink = 1 / math.sqrt(1 + samples.bandwidth() ** 2)
-        bandwidth = samples.bandwidth() * shrink
-        points = shrink * np.column_stack(in_frame(frame, *samples.points.T))
-        step = bandwidth / 4
-        axes = [
-            np.arange(max(x.min(), -12) - 5 * bandwidth, min(x.max(), 12) + 5 * bandwidth, step)
-            for x in points.T
-        ]
-        density = Samples(points, samples.weights).smoothed(axes, (bandwidth, bandwidth))
+        found, note = read_mass_radius(path, self.dataset, self.columns)
+        frame, axes, density = found.frame, found.axes, found.values
+        lowest = self._choose_lowest(*found.marginal.quantiles(0, (0.001, 0.01, 0.99)))
         share, squares = curve_likelihood.TAIL_SHARE, np.add.outer(axes[0] ** 2, axes[1] ** 2)
         density = (1 - share) * density + share / (2 * math.pi * (1 + squares / 4) ** 3)
-        note = f"{table.note}; mass prior from {lowest:g} solar masses"
         return {
             "frame": frame,
-            "density": density.astype(np.float32),
-            "layout": np.array([axes[0][0], axes[1][0], step, 1.4 * bandwidth, lowest]),
+            "density": np.ascontiguousarray(density, dtype=np.float32),
+            "layout": np.array([axes[0][0], axes[1][0], found.step, found.spacing, lowest]),
             "bulk": _bulk(frame, axes[0], density),
-            "notes": text_array(note),
+            "notes": text_array(f"{note}; mass prior from {lowest:g} solar masses"),
         }
 
     def log_likelihood(self, batch: "Batch") -> Floats:

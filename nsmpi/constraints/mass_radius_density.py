@@ -77,7 +77,7 @@ def density_of_grid(axes: Sequence[Floats], values: Floats) -> FramedDensity:
     for i, ((low, high), length) in enumerate(zip(ends, lengths, strict=True)):
         nodes = np.linspace(low, high, math.ceil(length / step) + 1)
         # A shape-preserving cubic adds no variance, as straight lines would, and stays above 0.
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore"):  # in slopes of next to nothing
             values = PchipInterpolator(axes[i], values, axis=i)(nodes)
         scales.append((nodes[1] - nodes[0]) / step)  # nearly the sd, but whole steps fit the grid
         framed.append((nodes - means[i]) / scales[i])

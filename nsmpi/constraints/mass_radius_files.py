@@ -21,6 +21,7 @@ from nsmpi.constraints.sample_columns import (
     describe_columns,
     may_be_weight,
     other_columns,
+    read_points,
     read_samples,
     require_plausible,
     require_roles,
@@ -62,9 +63,10 @@ def read_mass_radius(
         raise _unexplained(table)
     found = found or {"M": 0, "R": 1}
     require_roles(table, found, _ROLES)
-    points = table.read([found["M"], found["R"]])
+    points = read_points(table, [found["M"], found["R"]])
     if lattice := find_lattice(points):
-        return _read_grid(table, choice, found, points, lattice)
+        with np.errstate(over="ignore"):  # A logarithm may stand at -1e308 for "ruled out".
+            return _read_grid(table, choice, found, points, lattice)
     _refuse_outline(table, points)
     for role in found.keys() & _GRID_ROLES.keys():
         raise InputError(
@@ -84,7 +86,7 @@ def _unexplained(table: NamedColumns) -> InputError:
         f'one may be a weight; list them in order, as in columns = ["weight", "{SKIP}", "M", "R"]'
     )
     if all(varying_values(table, index) is not None for index in (0, 1)):
-        points = table.read([0, 1])
+        points = read_points(table, [0, 1])
         if find_lattice(points):
             order = '"M", "R"' if points[:, 0].max() < points[:, 1].max() else '"R", "M"'
             example = (
@@ -120,7 +122,10 @@ def _refuse_likelihood_scan(table: NamedColumns, found: dict[str, int], points: 
 
 def _headed_role(table: NamedColumns, index: int) -> str | None:
     heading = table.names[index] if table.names else ""
-    name = "-" * heading.startswith(("-", "\u2212")) + plain_name(re.sub("[()]", " ", heading))
+    heading = re.sub(
+        r"\(\W*(M\W+R|R\W+M)\b.*\)|[()]", " ", heading
+    )  # P(M,R) is P, and ln(L) is lnL
+    name = "-" * heading.startswith(("-", "\u2212")) + plain_name(heading)
     for role, headings in WEIGHTS.items():
         if name in map(plain_name, headings):
             return role

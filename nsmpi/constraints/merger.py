@@ -1,6 +1,7 @@
-"""Tidal deformabilities from a binary neutron-star merger."""
+"""Tidal deformabilities from the merger of a neutron star with another, or with a black hole."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +10,10 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.columns import plain_name
 from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.merger_files import chirp_mass, primary_mass, read_binaries
 from nsmpi.constraints.quantity import MASS_RANGE, SkewedNormal
-from nsmpi.constraints.sample_columns import ColumnChoice, Role, read_samples
+from nsmpi.constraints.sample_columns import ColumnChoice
 from nsmpi.constraints.smoothing import Samples
 from nsmpi.kernels import curve_likelihood
 from nsmpi.settings import Arrays, require, require_range, require_within, text_array
@@ -20,21 +21,6 @@ from nsmpi.settings import Arrays, require, require_range, require_within, text_
 if TYPE_CHECKING:
     from nsmpi.batch import Batch
 
-
-def _mass_role(star: int) -> Role:
-    forms = "m{}_source_frame_Msun mass_{}_source m{}_source m{}_source_frame "
-    forms += "m{}_detector_frame_Msun m{}_detector_frame m{}_detector m{}_det mass_{} m{}"
-    return Role(
-        f"m{star}", tuple(forms.replace("{}", str(star)).split()), MASS_RANGE, "solar masses"
-    )
-
-
-_ROLES = (
-    _mass_role(1),
-    _mass_role(2),
-    Role("Lambda1", ("lambda1",), (5.0, 20_000.0)),
-    Role("Lambda2", ("lambda2",), (5.0, 20_000.0)),
-)
 _LOWEST_RATIO = 0.2
 
 
@@ -46,7 +32,7 @@ def tidal_weights(q: Floats) -> tuple[Floats, Floats]:
 
 def _binaries(chirp_masses: Floats, q: Floats) -> Floats:
     """(m1, m2, c1, c2) for each chirp mass and mass ratio."""
-    m1 = chirp_masses[:, None] * (1 + q) ** 0.2 / q**0.6
+    m1 = primary_mass(chirp_masses[:, None], q)
     return np.stack(np.broadcast_arrays(m1, m1 * q, *tidal_weights(q)), axis=-1)
 
 
@@ -76,7 +62,7 @@ def _integrate(batch: "Batch", table: Arrays) -> Floats:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Merger(Constraint):
-    """Posterior samples of two masses and two tidal deformabilities."""
+    """Posterior samples of two masses, and of each neutron star's tidal deformability."""
 
     type = "merger"
 
@@ -91,13 +77,14 @@ class Merger(Constraint):
         require_within("redshift", self.redshift or 0, 0, 2)
 
     def read(self, path: Path) -> Arrays:
-        table = read_samples(path, self.dataset, self.columns, _ROLES)
-        heavier_first = table.values[:, :1] >= table.values[:, 1:2]
-        values = np.where(heavier_first, table.values, table.values[:, [1, 0, 3, 2]])
-        samples = Samples.merged(values, table.weights)
+        table = read_binaries(path, self.dataset, self.columns, self.frame, self.redshift)
+        samples = Samples.merged(table.values, table.weights)
         m1, m2, lambda1, lambda2 = samples.points.T
-        require(np.all(m2 > 0) and np.all(lambda1 + lambda2 > 0), f"{path}: a row is all zeros")
-        chirp = (m1 * m2) ** 0.6 / (m1 + m2) ** 0.2 / (1 + self._redshift(table.headings[:2]))
+        if not lambda1.any():
+            require(self.lambda_prior is None, "lambda_prior has no effect with a black hole")
+            data, remark = _smooth_one_star(Samples(samples.points[:, [1, 3]], samples.weights))
+            return data | {"notes": text_array(f"{table.note}; {remark}")}
+        chirp = chirp_mass(m1, m2)
         mean = samples.weights @ chirp
         spread = math.sqrt(samples.weights @ (chirp - mean) ** 2)
         require(
@@ -111,28 +98,6 @@ class Merger(Constraint):
         data = _smooth(samples, prior, mean + math.sqrt(3) * spread * offsets)
         note = f'{table.note}; chirp mass {mean:.4f} in the source frame; lambda_prior = "{prior}"'
         return data | {"notes": text_array(note)}
-
-    def _redshift(self, headings: tuple[str, ...]) -> float:
-        shown = {
-            "source" if "source" in name else "detector" if "det" in name else None
-            for name in map(plain_name, headings)
-        }
-        require(len(shown) == 1, f"{' and '.join(headings)} are not in the same frame")
-        headed = shown.pop()
-        require(
-            headed is None or self.frame in (None, headed),
-            f'frame = "{self.frame}", but the column {headings[0]} is in the {headed} frame',
-        )
-        frame = headed or self.frame or (None if self.redshift is None else "detector")
-        require(frame, 'the header shows no frame: set frame = "source", or give the redshift')
-        if frame == "source":
-            require(self.redshift is None, "redshift has no effect on source-frame masses")
-            return 0.0
-        require(
-            self.redshift is not None,
-            "the masses are in the detector frame: give the redshift (0.0099 for GW170817)",
-        )
-        return self.redshift or 0.0
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         return _integrate(batch, self.data)
@@ -149,7 +114,9 @@ def _smooth(samples: Samples, prior: str, chirp_masses: Floats) -> Arrays:
     m1, m2, lambda1, lambda2 = samples.points.T
     c1, c2 = tidal_weights(m2 / m1)
     tilde = c1 * lambda1 + c2 * lambda2
-    points = np.column_stack([m2 / m1, tilde, c1 * lambda1 / tilde])
+    # Where both Lambdas are 0, their limit is taken along Lambda1 = Lambda2.
+    first = np.divide(c1 * lambda1, tilde, out=c1 / (c1 + c2), where=tilde > 0)
+    points = np.column_stack([m2 / m1, tilde, first])
     independent = prior == "independent"
     box = Samples(points if independent else points[:, :2], samples.weights)
     mean, sd = box.mean(), np.sqrt(np.diag(box.covariance()))
@@ -158,11 +125,8 @@ def _smooth(samples: Samples, prior: str, chirp_masses: Floats) -> Arrays:
     low = np.maximum(box.points.min(axis=0), mean - 12 * sd) - 4 * widths
     high = np.minimum(box.points.max(axis=0), mean + 12 * sd) + 5 * widths
     ends = [(max(low[0], _LOWEST_RATIO), min(high[0], 1)), (max(low[1], 0), high[1]), (0, 1)]
-    axes = [
-        np.linspace(start, end, min(math.ceil(4 * (end - start) / width), 600) + 1)
-        for (start, end), width in zip(ends, widths, strict=False)
-    ]
-    widths = np.maximum(widths, [2 * (axis[1] - axis[0]) for axis in axes])
+    require(ends[0][0] < ends[0][1], f"the mass ratio is below {_LOWEST_RATIO}")
+    axes, widths = _even_axes(ends, widths)
     z = axes[1] / widths[1]
     inside_q = ndtr((1 - axes[0]) / widths[0])[:, None, None]
     if independent:
@@ -173,11 +137,52 @@ def _smooth(samples: Samples, prior: str, chirp_masses: Floats) -> Arrays:
         likelihood = posterior / (inside_q * ramp[:, None] * inside_share)
     else:
         # Flat in the mean Lambda, which at a given q is nearly proportional to Lambda-tilde.
-        weights = box.weights * 2 * tilde / (lambda1 + lambda2)
+        slope = np.divide(2 * tilde, lambda1 + lambda2, out=c1 + c2, where=tilde > 0)
+        weights = box.weights * slope
         posterior = Samples(box.points, weights).smoothed(axes, list(widths))
         likelihood = np.repeat(posterior[..., None] / (inside_q * ndtr(z)[:, None]), 2, axis=2)
     q = np.linspace(*ends[0], math.ceil((ends[0][1] - ends[0][0]) / (1.5 * widths[0])) + 1)
     return _tabulate(likelihood, _binaries(chirp_masses, q), q, axes[1], mean[1])
+
+
+def _smooth_one_star(samples: Samples) -> tuple[Arrays, str]:
+    """Smoothed posterior over smoothed flat prior, in the neutron star's (mass, Lambda).
+
+    The kernel sees the star as both members of a binary, with Lambda-tilde = Lambda2.
+    """
+    from scipy.special import ndtr
+
+    mass, tidal = samples.points.T
+    mean, sd = samples.mean(), np.sqrt(np.diag(samples.covariance()))
+    require(np.all(sd > 1e-4), "the neutron star's mass or Lambda is the same in all samples")
+    widths = samples.bandwidth() * sd
+    # Tides are faint beside a black hole, so the samples often run up to the end of their prior.
+    top = tidal.max()
+    reaches_top = samples.weights @ (tidal > 0.9 * top) > 0.04 and tidal.min() < 0.1 * top
+    low = max(mass.min() - 4 * widths[0], MASS_RANGE[0])
+    ends = [(low, mass.max() + 4 * widths[0]), (0, top if reaches_top else top + 5 * widths[1])]
+    axes, widths = _even_axes(ends, widths)
+    inside = ndtr(axes[1] / widths[1])
+    if reaches_top:
+        inside -= ndtr((axes[1] - top) / widths[1])
+    likelihood = samples.smoothed(axes, list(widths)) / inside
+    remark = f"a black hole, and a neutron star of {mean[0]:.3f} +- {sd[0]:.3f} solar masses"
+    if reaches_top:
+        likelihood = np.pad(likelihood, [(0, 0), (0, 20 * len(axes[1]))], mode="edge")
+        remark += f"; the samples fill their prior to Lambda = {top:.0f}, and L is level above that"
+    m = np.linspace(*ends[0], math.ceil((ends[0][1] - low) / widths[0]) + 1)
+    binaries = np.column_stack([m, m, np.zeros_like(m), np.ones_like(m)])
+    table = np.repeat(likelihood[..., None], 2, axis=2)
+    return _tabulate(table, binaries[None], m, axes[1], mean[1]), remark
+
+
+def _even_axes(ends: Sequence[tuple[float, float]], widths: Floats) -> tuple[list[Floats], Floats]:
+    """Axes that resolve a kernel of these widths, and the widths, widened if they cannot."""
+    axes = [
+        np.linspace(start, end, min(math.ceil(4 * (end - start) / width), 600) + 1)
+        for (start, end), width in zip(ends, widths, strict=False)
+    ]
+    return axes, np.maximum(widths, [2 * (axis[1] - axis[0]) for axis in axes])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -17,6 +17,7 @@ from nsmpi.constraints.sample_columns import (
     Role,
     SampleTable,
     assign_columns,
+    read_points,
     read_samples,
 )
 from nsmpi.errors import InputError
@@ -118,7 +119,7 @@ def _mass_form(
 
 def _refuse_disguised_ratio(table: NamedColumns, found: dict[str, int]) -> None:
     """A merger measures its chirp mass better than either mass, and a mass ratio ends at 1."""
-    values = table.read([found["m1"], found["m2"]])
+    values = read_points(table, [found["m1"], found["m2"]])
     if values.min() <= 0:
         return
     spreads = np.log(np.column_stack([values, chirp_mass(*values.T)])).std(axis=0)

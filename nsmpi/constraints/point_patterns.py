@@ -47,9 +47,12 @@ def is_outline(points: Floats) -> bool:
         return False
     scaled = scaled @ directions / np.sqrt(variances)
     # In their order, the steps along a curve hardly turn; those of a chain go anywhere.
-    steps = np.diff(scaled @ np.array([1, 1j]))
-    steps = steps[steps != 0]
-    if len(steps) > 6 and np.mean(np.abs(np.angle(steps[1:] / steps[:-1])) < np.pi / 4) > 0.75:
+    path = np.flatnonzero(np.r_[True, np.diff(points, axis=0).any(axis=1)])
+    steps = np.diff(scaled[path] @ np.array([1, 1j]))
+    straight = np.abs(np.angle(steps[1:] * steps[:-1].conj())) < np.pi / 4
+    # Sorted samples run straight too, but only where one rounded coordinate stands still.
+    straight &= np.diff(points[path[1:]], axis=0).all(axis=1)
+    if len(steps) > 6 and straight.mean() > 0.7:
         return True
     distinct = np.unique(points, axis=0, return_index=True)[1]
     few = distinct[:: 1 + len(distinct) // 1000]

@@ -4,24 +4,24 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Bools, Floats
 from nsmpi.columns import NamedColumns, plain_name
-from nsmpi.constraints.array_files import open_table
 from nsmpi.errors import InputError
 from nsmpi.settings import require, require_known
 
 # Each column's role in order, or each role's column: its name, or its place counted from 1.
 ColumnChoice = list[str] | dict[str, str | int] | None
 SKIP = "skip"
-_WEIGHTS = {
+WEIGHTS = {
     "weight": ("weight", "weights", "w", "wt", "wgt", "sample_weight", "posterior_weight"),
     "log_weight": ("log_weight", "log_weights", "ln_weight", "logw", "lnw", "logwt"),
 }
 _WEIGHT_LIKE = re.compile(r"weight|^(prob|probability|p|likelihood|posterior|count|multiplicity)$")
+_ROUNDING = 1e-9  # of a column's largest value; a value less far below zero is zero
+_MOST_EXAMINED = 20  # unexplained columns
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def assign_columns(
 
 def require_roles(table: NamedColumns, found: dict[str, int], roles: Sequence[Role]) -> None:
     names = [role.name for role in roles]
-    has = f"the columns {', '.join(table.names)}" if table.names else "no header"
+    has = f"the columns {table.listing()}" if table.names else "no header"
     require(
         set(names) <= set(found),
         f"{table.path} has {has}, so it is not clear which of its {table.width} columns holds "
@@ -85,78 +85,125 @@ def require_roles(table: NamedColumns, found: dict[str, int], roles: Sequence[Ro
 
 
 def read_samples(
-    path: Path, dataset: str | None, choice: ColumnChoice, roles: Sequence[Role], bare: bool = False
+    table: NamedColumns,
+    choice: ColumnChoice,
+    found: dict[str, int],
+    roles: Sequence[Role],
+    bare: bool = False,
 ) -> SampleTable:
-    """The roles' columns and the weights.
+    """The roles' columns, which `found` places, and the weights.
 
-    `bare` is for kinds of file that hold little else: without a header, the roles are taken in
-    order, and any further column that could be a weight must be explained.
+    `bare` is for kinds of file that hold little else, where any further column that could be a
+    weight must be explained, whatever its name.
     """
-    table = open_table(path, dataset)
-    require(table.width >= len(roles), f"{path} has {table.width} columns; {len(roles)} are needed")
-    found = assign_columns(table, choice, roles, tuple(_WEIGHTS))
-    if bare and not found and table.width == len(roles):
-        found = {role.name: index for index, role in enumerate(roles)}
-    require(
-        found or not bare,
-        f"{path} has {table.width} columns that its header does not explain, and one may be a "
-        f'weight; list them in order, as in columns = ["weight", "{SKIP}", "M", "R"]',
-    )
-    require_roles(table, found, roles)
-    explained = isinstance(choice, list) or bool(_WEIGHTS.keys() & {*found, *(choice or ())})
-    if not explained:
+    found = dict(found)
+    if not weight_is_stated(choice, found):
         _find_weight(table, found, bare)
-    require(not _WEIGHTS.keys() <= found.keys(), "columns has both a weight and a log_weight")
-    order = [role.name for role in roles] + [name for name in _WEIGHTS if name in found]
-    values = table.read([found[name] for name in order])
-    weights = values[:, -1] if len(order) > len(roles) else np.ones(len(values))
-    if "log_weight" in found:
-        weights = np.exp(weights - weights.max())
-    if weights.min() < 0:
-        raise InputError(f"{table.place(int(np.argmax(weights < 0)))}: the weight is negative")
-    require(weights.any(), f"{path}: every weight is zero")
-    _require_plausible(table, found, roles, values, weights)
-    used = ", ".join(f"{name} = {table.title(found[name])}" for name in order)
+    require(not WEIGHTS.keys() <= found.keys(), "columns has both a weight and a log_weight")
+    values = read_points(table, [found[role.name] for role in roles])
+    weights = _read_weights(table, found, len(values))
+    require_plausible(table, found, roles, values, weights)
+    order = [role.name for role in roles] + [name for name in WEIGHTS if name in found]
+    notes = [f"{len(values):,} samples", describe_columns(table, {x: found[x] for x in order})]
+    if rounded := np.count_nonzero((values < 0) & (weights[:, None] > 0)):
+        notes.append(f"{rounded} of the values lie a rounding error below 0, and are taken as 0")
     return SampleTable(
-        values[:, : len(roles)],
+        np.maximum(values, 0),
         weights,
         tuple(table.names[found[role.name]] if table.names else "" for role in roles),
-        f"{len(values):,} samples; {used}",
+        "; ".join(notes),
+    )
+
+
+def read_points(table: NamedColumns, indices: Sequence[int]) -> Floats:
+    """Columns of coordinates, none so large that a moment of it would overflow."""
+    points = table.read(indices)
+    for row, column in np.argwhere(np.abs(points) > 1e30)[:1]:
+        title = table.title(indices[column])
+        raise InputError(f"{table.place(row)}: {points[row, column]:g} in {title} is out of range")
+    return points
+
+
+def weight_is_stated(choice: ColumnChoice, found: dict[str, int]) -> bool:
+    """Whether the study says which column is the weight, or that none is."""
+    return isinstance(choice, list) or bool(WEIGHTS.keys() & {*found, *(choice or ())})
+
+
+def other_columns(table: NamedColumns, found: dict[str, int]) -> list[int]:
+    """The places of the columns that have no role."""
+    return sorted(set(range(table.width)) - set(found.values()))
+
+
+def describe_columns(table: NamedColumns, found: dict[str, int]) -> str:
+    """Which column has which role, and which have none."""
+    used = ", ".join(f"{name} = {table.title(index)}" for name, index in found.items())
+    others = other_columns(table, found)
+    unused = f"{len(others)} columns" if len(others) > 6 else ", ".join(map(table.title, others))
+    return used + f"; not used: {unused}" * bool(others)
+
+
+def varying_values(table: NamedColumns, index: int) -> Floats | None:
+    """A column's finite values, unless it holds text, a constant or the rows' numbers."""
+    try:
+        values = table.numbers([index])[:, 0]
+    except InputError:
+        return None
+    values = values[np.isfinite(values)].clip(-1e150, 1e150)  # so that their spread is finite
+    steps = np.diff(values)
+    return values if steps.any() and (steps != 1).any() else None
+
+
+def may_be_weight(table: NamedColumns, index: int, role: str = "weight") -> InputError:
+    """The refusal of a column that could be a weight, or its logarithm."""
+    return InputError(
+        f"{table.path}: {table.title(index)} may be a {role.replace('_', ' ')}; set columns = "
+        f'{{{role} = {index + 1}}} if it is one, or columns = {{weight = "{SKIP}"}}'
     )
 
 
 def _find_weight(table: NamedColumns, found: dict[str, int], bare: bool) -> None:
     """Adds a column headed as a weight to `found`, and refuses one that only may be a weight."""
-    for role, headings in _WEIGHTS.items():
+    for role, headings in WEIGHTS.items():
         if (index := table.find(*headings)) is not None:
             found[role] = index
             return
-    for index in sorted(set(range(table.width)) - set(found.values())):
-        name = plain_name(table.names[index]) if table.names else ""
-        if _WEIGHT_LIKE.search(name) or ((bare or not table.names) and _could_weigh(table, index)):
-            raise InputError(
-                f"{table.path}: {table.title(index)} may be a weight; set columns = "
-                f'{{weight = {index + 1}}} if it is one, or columns = {{weight = "{SKIP}"}}'
-            )
+    for examined, index in enumerate(other_columns(table, found)):
+        if table.names and _WEIGHT_LIKE.search(plain_name(table.names[index])):
+            raise may_be_weight(table, index)
+        if bare or not table.names:
+            values = varying_values(table, index)
+            if examined >= _MOST_EXAMINED or (values is not None and not _negative(values).any()):
+                raise may_be_weight(table, index)
 
 
-def _could_weigh(table: NamedColumns, index: int) -> bool:
-    try:
-        values = table[index]
-    except InputError:  # text, or gaps
-        return False
-    steps = np.diff(values)
-    return bool(values.min() >= 0 and steps.any() and (steps != 1).any())  # nor a row number
+def _negative(values: Floats) -> Bools:
+    return np.asarray(values < -_ROUNDING * values.max())
 
 
-def _require_plausible(
+def _read_weights(table: NamedColumns, found: dict[str, int], count: int) -> Floats:
+    """Scaled so that the largest is 1."""
+    if "log_weight" in found:
+        logs = table.numbers([found["log_weight"]])[:, 0]
+        if not (logs < np.inf).all():
+            raise InputError(f"{table.place(int(np.argmin(logs < np.inf)))}: no log weight")
+        require(logs.max() > -np.inf, f"{table.path}: every weight is zero")
+        return np.asarray(np.exp(logs - logs.max()))
+    weights = table[found["weight"]] if "weight" in found else np.ones(count)
+    if (negative := _negative(weights)).any():
+        raise InputError(f"{table.place(int(negative.argmax()))}: the weight is negative")
+    require(weights.any(), f"{table.path}: every weight is zero")
+    return np.asarray(np.maximum(weights, 0) / weights.max())
+
+
+def require_plausible(
     table: NamedColumns,
     found: dict[str, int],
     roles: Sequence[Role],
     values: Floats,
     weights: Floats,
 ) -> None:
-    means = weights @ values[:, : len(roles)] / weights.sum()
+    """Raise InputError if a column's mean, or a value that has weight, cannot be its role's."""
+    means = weights @ values / weights.sum()
     for column, (role, mean) in enumerate(zip(roles, means, strict=True)):
         low, high = role.plausible
         title = table.title(found[role.name])
@@ -172,7 +219,7 @@ def _require_plausible(
                 f"from {low:g} to {high:g} {role.unit}".rstrip()
                 + hint
             )
-        wild = (weights > 0) & ((values[:, column] < 0) | (values[:, column] > 3 * high))
+        wild = (weights > 0) & (_negative(values[:, column]) | (values[:, column] > 3 * high))
         if wild.any():
             row = int(np.argmax(wild))
             raise InputError(

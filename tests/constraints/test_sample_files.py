@@ -142,3 +142,13 @@ def test_a_prior_that_ties_the_stars_is_recognised(tmp_path):
     tied[:, 3] = tied[:, 2] * (tied[:, 0] / tied[:, 1]) ** 6
     assert "independent" in load(Merger, tmp_path, binary(), {}).notes[0]
     assert "common_eos" in load(Merger, tmp_path, binary(values=tied), {}).notes[0]
+
+
+def test_published_samples_are_read_as_samples(shared_data):
+    paths = sorted((shared_data / "nicer").iterdir())
+    assert paths
+    for path in paths:
+        columns = {"Miller": ["R", "M"], "Riley": {"weight": 3}}
+        choice = next((x for team, x in columns.items() if team in path.name), None)
+        (note,) = MassRadiusSamples(name="x", file=str(path), columns=choice).load().notes
+        assert " samples; M = " in note
