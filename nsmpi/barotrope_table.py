@@ -17,6 +17,10 @@ SURFACES = ("own", "crust", "self_bound")
 IRON_MASS = 930.4118  # MeV a baryon: the chemical potential at the surface of a crust
 # A crust cut off here, in MeV/fm^3, lacks up to 30 m; anything denser gets the rest attached.
 _SURFACE_EPS = 1e-4
+# Published crusts step by a factor of up to 17 in P, and far less in eps. One power law over a
+# factor of 20 in both, from below _CRUST_EPS, stands for layers that the table does not hold.
+_WIDEST_STEP = 20.0
+_CRUST_EPS = 10.0
 
 
 class BarotropeTable:
@@ -54,6 +58,16 @@ def surface_codes(eps: Floats, pressure: Floats) -> Ints:
     """Places in SURFACES, from first rows: a thin gas, dense with no pressure, or in between."""
     self_bound = (eps > 100) & (pressure < 1e-3 * eps)
     return np.where(eps < _SURFACE_EPS, 0, np.where(self_bound, 2, 1))
+
+
+def first_resolved_row(eps: Floats, pressure: Floats) -> int:
+    """The row above the last gap in a table's crust, or 0 if it has no gap.
+
+    An even grid from zero has one: its first row is a surface, but its second is near the core.
+    """
+    wide = (eps[1:] > _WIDEST_STEP * eps[:-1]) & (pressure[1:] > _WIDEST_STEP * pressure[:-1])
+    gaps = np.flatnonzero((wide & (eps[1:] > _SURFACE_EPS) & (eps[:-1] < _CRUST_EPS))[:-1])
+    return int(gaps[-1]) + 1 if len(gaps) else 0
 
 
 def find_fault(rows: Floats, starts: Ints) -> tuple[int, str] | None:

@@ -1,18 +1,30 @@
 """nsmpi star: the stars of tabulated EOSs, and their scores against a study."""
 
 import argparse
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nsmpi.barotrope_table import SURFACES
+from nsmpi.drafts import refuse_input, replacing
+from nsmpi.errors import InputError
 from nsmpi.files import writing
 from nsmpi.parameter_input import listed
 from nsmpi.settings import require
-from nsmpi.tables import FORMATS, Score, Stars, output, read_table, score
-from nsmpi.tables.stars import MASSES, solve_tables
+from nsmpi.tables import FORMATS, Score, Stars, output, read_table
+from nsmpi.tables.folders import files_of, find_tables
+from nsmpi.tables.rows import Rows
+from nsmpi.tables.scoring import score_stars, study_options
+from nsmpi.tables.stars import MASSES, solve_each
 
+if TYPE_CHECKING:
+    from nsmpi.study import Study
+
+_AT_A_TIME = 200  # tables held in memory
 _PICTURES = (".png", ".pdf", ".svg")
 
 
@@ -22,13 +34,19 @@ def masses(text: str) -> list[float]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "tables", type=Path, nargs="+", metavar="TABLE", help="a file, or a CompOSE folder"
+        "tables",
+        type=Path,
+        nargs="+",
+        metavar="TABLE",
+        help="a file, a CompOSE folder or zip, or a folder of tables",
     )
     add = parser.add_argument_group("reading").add_argument
     add("--format", choices=FORMATS, type=str.lower, help="only where the file does not show it")
     add("--columns", metavar="NAMES", help='of a text table, as in "n[fm^-3],_,eps[g/cm^3],P[Pa]"')
     add("--units", help='for columns that state none: "MeV/fm^3", or "eps=g/cm^3,P=dyn/cm^2"')
-    add("--surface", choices=SURFACES, help="what lies outside the first row (default: from it)")
+    add("--dataset", metavar="NAME", help="which table of an HDF5, .npz or JSON file")
+    add("--baryon-mass", type=float, metavar="MEV", help="m in rest-mass density = m n")
+    add("--surface", choices=SURFACES, help="whose crust, if any (default: from the table)")
     add = parser.add_argument_group("computing").add_argument
     add("--masses", type=masses, default=MASSES, metavar="M,M", help="default: 1.4,2.0")
     add("--extras", type=listed, default=(), metavar="X,X", help="I, M_baryon, crust_thickness ...")
@@ -45,41 +63,95 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     require(args.study or not args.scenario, "--scenario needs --study")
     require(args.masses, "--masses lists no mass")
-    _check_outputs(args)
-    rows = [read_table(path, args.format, args.units, args.columns) for path in args.tables]
-    options = {"masses": tuple(args.masses), "extras": tuple(args.extras)}
-    scores: list[Score] = []
+    study = None
     if args.study:
         from nsmpi.study import load_study
 
         study = load_study(args.study, scenarios=args.scenario)
-        scores = score(rows, study, args.surface, **options)
-    tables = [x.stars for x in scores] or solve_tables(rows, args.surface, **options)
-    _write_files(args, tables, scores)
-    print((output.as_json if args.json else output.as_text)(tables, scores))
+    outputs = [x for x in (args.output, args.curve, args.profile, args.plot) if x]
+    paths = [path for given in args.tables for path in find_tables(given, outputs)]
+    require(paths, f"{args.tables[0]} holds no table")
+    _check_outputs(args, outputs, paths, study)
+
+    summaries, details, kept = [], [], []
+    for path, result, score in _results(args, paths, study):
+        if isinstance(result, InputError):
+            if len(paths) == 1:
+                raise result
+            print(f"skipped: {result}", file=sys.stderr)
+            summaries.append(output.failure(str(path), result))
+            details.append(summaries[-1])
+            continue
+        summaries.append(output.summary(result, score))
+        if args.json:
+            details.append(output.details(result, score))
+        if args.curve or args.profile or args.plot:
+            kept.append(result)
+    failed = sum("error" in record for record in summaries)
+    require(failed < len(paths), f"none of the {len(paths):,} tables gave stars")
+    _write_files(args, summaries, kept)
+    if args.json:
+        print(output.as_json(details[0] if len(paths) == 1 else details))
+    elif len(paths) == 1 and isinstance(result, Stars):
+        print(output.full_text(result, score))
+    else:
+        print(output.brief_text(summaries))
+    require(not failed, f"{failed:,} of the {len(paths):,} tables gave no stars; the rest are done")
     return 0
 
 
-def _check_outputs(args: argparse.Namespace) -> None:
+def _results(
+    args: argparse.Namespace, paths: Sequence[Path], study: "Study | None"
+) -> Iterator[tuple[Path, Stars | InputError, Score | None]]:
+    """Each table's stars and score, or why it has none."""
+    options = {"masses": tuple(args.masses), "extras": tuple(args.extras)}
+    options |= study_options(study) if study else {}
+    for start in range(0, len(paths), _AT_A_TIME):
+        group = paths[start : start + _AT_A_TIME]
+        tables = [_read(args, path) for path in group]
+        solved = iter(
+            solve_each([x for x in tables if isinstance(x, Rows)], args.surface, **options)
+        )
+        results = [next(solved) if isinstance(x, Rows) else x for x in tables]
+        found = [x for x in results if isinstance(x, Stars)]
+        scores = iter(score_stars(found, study) if study and found else ())
+        for path, result in zip(group, results, strict=True):
+            score = next(scores, None) if isinstance(result, Stars) else None
+            yield path, score.stars if score else result, score
+
+
+def _read(args: argparse.Namespace, path: Path) -> Rows | InputError:
+    keywords = {"dataset": args.dataset, "baryon_mass": args.baryon_mass}
+    try:
+        return read_table(path, args.format, args.units, args.columns, **keywords)
+    except InputError as error:
+        return error
+
+
+def _check_outputs(
+    args: argparse.Namespace, outputs: Sequence[Path], paths: Sequence[Path], study: "Study | None"
+) -> None:
     """Outputs are replaced, so none may be an input."""
-    paths = [x for x in (args.output, args.curve, args.profile, args.plot) if x]
-    folders = [x if x.is_dir() else x.parent for x in args.tables]
-    inputs = [*args.tables, *(x for folder in set(folders) for x in folder.glob("eos.thermo"))]
-    inputs += [x.with_name("eos.nb") for x in inputs if x.name == "eos.thermo"]
-    taken = {x.resolve() for x in (*inputs, Path(args.study or ""))}
-    for path in paths:
-        require(path.resolve() not in taken, f"{path} is an input, or another output, already")
+    inputs = [
+        file for path in (*paths, *(study.inputs if study else ())) for file in files_of(path)
+    ]
+    for i, path in enumerate(outputs):
+        refuse_input(path, inputs if path.exists() else ())
+        twice = path.resolve() in (other.resolve() for other in outputs[:i])
+        require(not twice, f"{path} is given for two outputs")
         require(path.parent.is_dir(), f"cannot write {path}: there is no folder {path.parent}")
-        taken.add(path.resolve())
+        require(not path.is_dir(), f"cannot write {path}: it is a folder")
     if args.plot:
         kinds = ", ".join(_PICTURES)
         require(args.plot.suffix.lower() in _PICTURES, f"--plot must end in one of {kinds}")
 
 
-def _write_files(args: argparse.Namespace, tables: Sequence[Stars], scores: list[Score]) -> None:
+def _write_files(
+    args: argparse.Namespace, summaries: Sequence[output.Record], tables: Sequence[Stars]
+) -> None:
     texts = {}
     if args.output:
-        texts[args.output] = output.summary_csv(tables, scores)
+        texts[args.output] = output.summary_csv(summaries)
     if args.curve:
         texts[args.curve] = output.columns_csv([{**x.curve(), "table": x.name} for x in tables])
     if args.profile:
@@ -88,10 +160,19 @@ def _write_files(args: argparse.Namespace, tables: Sequence[Stars], scores: list
         require(inside, "no star has any of --masses, so there is no profile")
         texts[args.profile] = output.columns_csv(inside)
     for path, text in texts.items():
-        with writing(path):
-            path.write_text(text, encoding="utf-8")
+        _write(path, partial(Path.write_text, data=text, encoding="utf-8", errors="replace"))
     if args.plot:
         from nsmpi.tables.plot import draw_stars
 
-        with writing(args.plot):
-            draw_stars(tables).savefig(args.plot)
+        _write(args.plot, draw_stars(tables).savefig)
+
+
+def _write(path: Path, write: Callable[[Path], object]) -> None:
+    with writing(path):
+        if (
+            path.exists() and not path.is_file()
+        ):  # /dev/stdout or a pipe, which no draft may replace
+            write(path)
+            return
+        with replacing(path.resolve()) as draft:
+            write(draft)

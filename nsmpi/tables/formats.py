@@ -1,22 +1,28 @@
-"""Which format a table is in, and the formats that are columns of text."""
+"""Which format a table is in, and the formats that are named columns."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmpi.columns import Columns, read_columns
+from nsmpi.columns import Columns, NamedColumns, plain_name
+from nsmpi.constraints.array_files import open_table
 from nsmpi.errors import InputError
+from nsmpi.settings import located, require
 from nsmpi.tables import compose
+from nsmpi.tables.doubts import require_harmless_crust_dip
+from nsmpi.tables.energy import gives_energy, total_energy
 from nsmpi.tables.labels import Label, Units, given_units, identify
 from nsmpi.tables.mending import mend
-from nsmpi.tables.rows import Rows
-from nsmpi.tables.units import NUMBER_DENSITY, SATURATION_DENSITY, known_unit, unit_factor
+from nsmpi.tables.rows import MAX_BYTES, Rows
+from nsmpi.tables.units import NUMBER_DENSITY, SATURATION_DENSITY, UNITS, known_unit, unit_factor
 
-FORMATS = ("compose", "lal", "rns", "lorene", "text")
+FORMATS = ("compose", "compose_table", "lal", "rns", "lorene", "text")
 _INDEX_THEN_CGS = ("", "n [fm^-3]", "eps [g/cm^3]", "P [dyn/cm^2]")
 # The labels that a format fixes, by its number of columns.
 _LAYOUTS: dict[str, dict[int, Sequence[str]]] = {
@@ -24,6 +30,8 @@ _LAYOUTS: dict[str, dict[int, Sequence[str]]] = {
     "lorene": {4: _INDEX_THEN_CGS},
     "rns": {4: ("eps [g/cm^3]", "P [dyn/cm^2]", "", "n [cm^-3]")},
 }
+# universality and lwp give these, and a baryon_density that is a rest-mass density, in g/cm^3.
+_UNIVERSALITY = {"pressurec2", "energydensityc2"}
 
 
 def read_table(
@@ -31,12 +39,41 @@ def read_table(
     format: str | None = None,
     units: Units = None,
     columns: str | Sequence[str] | None = None,
+    *,
+    dataset: str | None = None,
+    baryon_mass: float | None = None,
 ) -> Rows:
-    """A table's rows in MeV/fm^3 and fm^-3, mended, with a note on each change or assumption.
+    """A table's rows in MeV/fm^3 and fm^-3, repaired, with a note on each change or assumption.
 
-    `columns` names the columns of a text table, and `units` serves those that state none.
+    Parameters
+    ----------
+    path : path
+        A text, .npz, .npy, HDF5 or JSON file, or a CompOSE folder or zip.
+    format : str, optional
+        One of FORMATS, where the file does not show it.
+    units : str or mapping, optional
+        For the columns that state none, as in "MeV/fm^3" or "eps=g/cm^3,P=dyn/cm^2".
+    columns : str or sequence of str, optional
+        A name for each column, with "_" for one to skip.
+    dataset : str, optional
+        Which table, in a file that holds several.
+    baryon_mass : float, optional
+        In MeV: what relates the rest-mass density, or an energy without rest mass, to n.
     """
-    return mend(_read_rows(Path(path), format, units, columns))
+    path = Path(path)
+    if format not in (None, *FORMATS):
+        raise InputError(f"unknown table format {format!r}; use one of {', '.join(FORMATS)}")
+    if columns and format not in (None, "text"):
+        raise InputError(f"the {format} format fixes its columns; --columns is for text tables")
+    with np.errstate(all="ignore"):  # `mend` refuses what overflows
+        if format == "compose" or (format is None and compose.is_compose(path)):
+            rows = compose.read_compose(path)
+        else:
+            file = open_table(path, dataset, MAX_BYTES)
+            rows = _read_columns(file, format, units, columns, baryon_mass)
+        rows = mend(rows)
+    require_harmless_crust_dip(rows)
+    return rows
 
 
 def read_arrays(eps: ArrayLike, pressure: ArrayLike, n: ArrayLike | None, units: Units) -> Rows:
@@ -54,48 +91,57 @@ def read_arrays(eps: ArrayLike, pressure: ArrayLike, n: ArrayLike | None, units:
     return mend(Rows("the arrays", values[0], values[1], density, "index {}".format, "arrays"))
 
 
-def _read_rows(
-    path: Path, format: str | None, units: Units, columns: str | Sequence[str] | None
+def _read_columns(
+    file: NamedColumns,
+    format: str | None,
+    units: Units,
+    columns: str | Sequence[str] | None,
+    baryon_mass: float | None,
 ) -> Rows:
-    if format not in (None, *FORMATS):
-        raise InputError(f"unknown table format {format!r}; use one of {', '.join(FORMATS)}")
-    if columns and format not in (None, "text"):
-        raise InputError(f"the {format} format fixes its columns; --columns is for text tables")
-    if format == "compose" or (format is None and (path.is_dir() or path.name in compose.FILES)):
-        if not path.exists():
-            raise InputError(f"cannot read {path}: No such file or directory")
-        return compose.read_compose(path)
-
-    file = read_columns(path)
-    format = format or ("text" if columns else _shown_format(file))
-    if format == "text":
+    notes = []
+    if not isinstance(file, Columns):
+        require(
+            format in (None, "text"), f"{file.path} holds arrays, and the {format} format is text"
+        )
+        format, labels = "arrays", _given_labels(file, columns) if columns else file.names or ()
+    elif (format := format or ("text" if columns else _shown_format(file))) == "text":
         labels = _given_labels(file, columns) if columns else _header(file)
+    elif format == "compose_table":
+        labels = compose.table_labels(file)
+        notes.append(f"by the first law, the columns are {', '.join(labels)}")
     elif file.width in _LAYOUTS[format]:
         labels = _LAYOUTS[format][file.width]
     else:
         widths = " or ".join(map(str, _LAYOUTS[format]))
-        raise InputError(f"{path} has {file.width} columns, and the {format} format has {widths}")
-    rows = _labelled_rows(file, labels, units, format)
-    if format in ("rns", "lorene") and _stated_length(file) not in (None, len(rows.eps)):
-        raise InputError(f"{path} announces {_stated_length(file)} rows but has {len(rows.eps)}")
-    return rows
+        raise InputError(f"{file.path} has {file.width} columns; the {format} format has {widths}")
+    if {plain_name(label) for label in labels if not re.search(r"[\[(]", label)} >= _UNIVERSALITY:
+        notes += [] if units else ["as in universality and lwp, the densities are in g/cm^3"]
+        units = dict.fromkeys(("eps", "P", "n"), "g/cm^3") | given_units(units)
+    rows = _labelled_rows(file, labels, units, baryon_mass, format)
+    if isinstance(file, Columns) and format in ("rns", "lorene"):
+        stated, length = _stated_length(file), len(rows.eps)
+        require(stated in (None, length), f"{file.path} announces {stated} rows but has {length}")
+    return replace(rows, notes=(*notes, *rows.notes))
 
 
 def _shown_format(file: Columns) -> str:
     """The format that a file shows by its name, header or count line; never by its values' size."""
     named_by_lal = file.path.name.startswith("LALSimNeutronStarEOS")
-    # The header of the nine-column layout leaves out the index, and so misplaces every name.
+    # The header of the nine-column layout leaves out the index, and names units after spaces.
     if file.width == 9 and _starts_with_index(file):
-        header = " ".join(file.comments[-2:])
-        if named_by_lal or re.search(r"n_B.*g/cm\^3.*dyn/cm\^2.*log-enthalpy", header):
+        text = " ".join(file.comments[-2:])
+        if named_by_lal or all(x in text for x in ("n_B", "g/cm^3", "dyn/cm^2", "log-enthalpy")):
             return "lal"
-    if _names_eps_and_pressure(_header(file)):
+    header = _header(file)
+    counted = file.width == 4 and _stated_length(file) is not None
+    # LORENE's own headers leave out the index.
+    if _names_an_eos(header) and not (counted and not header[0]):
         return "text"
+    if counted:
+        return "lorene" if _starts_with_index(file) else "rns"
     if file.width == 2 and named_by_lal:
         return "lal"
-    if file.width == 4 and _stated_length(file) is not None:
-        return "lorene" if _starts_with_index(file) else "rns"
-    return "text"
+    return "compose_table" if ".table" in file.path.suffixes[-2:] else "text"
 
 
 def _starts_with_index(file: Columns) -> bool:
@@ -105,27 +151,27 @@ def _starts_with_index(file: Columns) -> bool:
 
 def _stated_length(file: Columns) -> int | None:
     """The number of rows, which RNS and LORENE put on a line of its own above them."""
-    counts = (re.fullmatch(r"(\d+)[\s,;]*(<-.*|[!#].*)?", line) for line in file.comments)
+    counts = (re.fullmatch(r"(\d{1,9})[\s,;]*(<-.*|[!#].*)?", line) for line in file.comments)
     return next((int(count[1]) for count in counts if count), None)
 
 
-def _names_eps_and_pressure(labels: Sequence[str]) -> bool:
-    return {"eps", "P"} <= identify(labels).keys()
+def _names_an_eos(labels: Sequence[str]) -> bool:
+    return gives_energy(set(identify(labels)), first_law=len(labels) == 2)
 
 
 def _header(file: Columns) -> Sequence[str]:
     """The header row, or else a comment that ends in one "name [unit]" for each column."""
     in_comments = (
-        re.findall(r"[^\s,;\[(]+\s*[\[(][^\])]*[\])]", line.rpartition(":")[2])
+        re.findall(r"[^\s,;\[(]+\s*[\[(][^\])]*[\])]", line[-400:].rpartition(":")[2])
         for line in reversed(file.comments)
     )
-    for labels in (file.names or (), *in_comments):
-        if len(labels) == file.width and _names_eps_and_pressure(labels):
+    for labels in chain([file.names or ()], in_comments):
+        if len(labels) == file.width and _names_an_eos(labels):
             return labels
     return file.names or ()
 
 
-def _given_labels(file: Columns, columns: str | Sequence[str]) -> Sequence[str]:
+def _given_labels(file: NamedColumns, columns: str | Sequence[str]) -> Sequence[str]:
     labels = columns.split(",") if isinstance(columns, str) else columns
     if len(labels) != file.width:
         raise InputError(
@@ -135,36 +181,65 @@ def _given_labels(file: Columns, columns: str | Sequence[str]) -> Sequence[str]:
     return labels
 
 
-def _labelled_rows(file: Columns, labels: Sequence[str], units: Units, format: str) -> Rows:
-    found = identify(labels, units)
-    if not {"eps", "P"} <= found.keys():
-        has = f"has the columns {', '.join(labels)}" if labels else "has no header"
-        raise InputError(
-            f"{file.path} {has}, so its energy density and pressure are unknown; give --format, "
-            'or name every column, as in --columns "eps[MeV/fm^3],P[MeV/fm^3]"'
-        )
+def _labelled_rows(
+    file: NamedColumns, labels: Sequence[str], units: Units, baryon_mass: float | None, format: str
+) -> Rows:
+    with located(str(file.path)):
+        found = identify(labels, units)
+    # The first law stands in for the energy only if no column that is not understood could be it.
+    all_understood = sum(label.strip() not in ("", "_") for label in labels) == len(found)
+    if not gives_energy(set(found), first_law=all_understood):
+        raise _unknown_columns(file, labels)
     notes = []
-    if "n" in found and not known_unit(found["n"].unit, NUMBER_DENSITY):
-        notes.append(f"{file.title(found.pop('n').column)} is not used: it has no known unit of n")
-    elif "n" in found and known_unit(found["n"].unit, NUMBER_DENSITY) == "n0":
+    if "n" in found and known_unit(found["n"].unit, NUMBER_DENSITY) == "n0":
         notes.append(f"n0 is taken as {SATURATION_DENSITY} fm^-3")
-    if found["eps"].is_rho and "n" not in found:
-        title = file.title(found["eps"].column)
-        notes.append(f"{title} is taken as the total energy density, not the rest-mass density")
+    if "eps" in found:
+        if "n" in found and not known_unit(found["n"].unit, NUMBER_DENSITY):
+            title = file.title(found.pop("n").column)
+            notes.append(f"{title} is not used: it has no known unit of n")
+        if found["eps"].is_rho and "n" not in found:
+            title = file.title(found["eps"].column)
+            notes.append(f"{title} is taken as the total energy density, not the rest-mass density")
+        if not baryon_mass:  # Without it, the first law gives a better n.
+            found.pop("rest_mass_density", None)
     factors = [_factor(file, name, label) for name, label in found.items()]
     values = file.read([label.column for label in found.values()]) * factors
     named = dict(zip(found, values.T, strict=True))
-    eps, pressure, n = named["eps"], named["P"], named.get("n")
-    return Rows(str(file.path), eps, pressure, n, file.place, format, tuple(notes))
+    with located(str(file.path)):
+        eps, n, assumptions = total_energy(named, baryon_mass)
+    return Rows(str(file.path), eps, named["P"], n, file.place, format, (*notes, *assumptions))
 
 
-def _factor(file: Columns, name: str, label: Label) -> float:
-    where = f"{file.path}, {file.title(label.column)}"
-    if not label.unit:
-        raise InputError(
-            f"{where} has no unit; put it in the header, as in {name}[MeV/fm^3], or give --units"
+def _unknown_columns(file: NamedColumns, labels: Sequence[str]) -> InputError:
+    if _lists_stars(file):
+        return InputError(
+            f"{file.path} looks like a mass-radius curve, as NMMA and CompOSE's eos.mr hold: a "
+            "list of stars, not an EOS; give the table of energy density and pressure behind it"
         )
+    has = f"has the columns {', '.join(labels[:30])}" if labels else "has no header"
+    return InputError(
+        f"{file.path} {has}, so its energy density and pressure are unknown; give --format, "
+        'or name every column, as in --columns "eps[MeV/fm^3],P[MeV/fm^3]"'
+    )
+
+
+def _lists_stars(file: NamedColumns) -> bool:
+    """Whether one of the first columns is like radii in km, and another like masses."""
     try:
+        values = file.read(range(min(file.width, 5)))
+    except InputError:
+        return False
+    low, middle = np.quantile(values, [0.1, 0.6], axis=0)
+    heaviest = values.max(axis=0)
+    return bool(np.any((low > 6) & (middle < 20)) and np.any((heaviest > 0.8) & (heaviest < 4.5)))
+
+
+def _factor(file: NamedColumns, name: str, label: Label) -> float:
+    where = f"{file.path}, {file.title(label.column)}"
+    if not label.unit and name != "specific_energy":
+        example = f"{name}[{next(iter(UNITS[name]))}]"
+        raise InputError(
+            f"{where} has no unit; put it in the header, as in {example}, or give --units"
+        )
+    with located(where):
         return unit_factor(label.unit, name)
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None

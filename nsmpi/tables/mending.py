@@ -10,9 +10,8 @@ import numpy as np
 from nsmpi.arrays import Bools, Floats, Ints
 from nsmpi.barotrope_table import SURFACES, surface_codes
 from nsmpi.errors import InputError
-from nsmpi.tables.rows import MAX_ROWS, Rows
+from nsmpi.tables.rows import MAX_ROWS, Dip, Rows
 
-DEEPEST_DIP = 0.1  # of the pressure before it
 _ENERGY_PER_BARYON = (300.0, 30_000.0)  # MeV; outside this, a unit is wrong
 _HIGHEST_EPS = (0.1, 1e8)  # MeV/fm^3; likewise
 
@@ -27,6 +26,7 @@ class _Work:
     origin: Ints
     rows: Rows
     notes: list[str] = field(default_factory=list)
+    dip: Dip | None = None
 
     def place(self, row: int | np.integer) -> str:
         return self.rows.place(int(self.origin[row]))
@@ -50,6 +50,9 @@ def mend(rows: Rows) -> Rows:
     work = _Work(rows.eps, rows.pressure, n, np.arange(len(n)), rows)
     if len(n) < 2:
         raise InputError(f"{rows.name} has fewer than two rows")
+    sizes = np.abs([rows.eps, rows.pressure, np.nan_to_num(n)])
+    if (wild := (~(sizes < 1e100) | ((sizes > 0) & (sizes < 1e-100))).any(axis=0)).any():
+        raise InputError(f"{rows.place(int(wild.argmax()))}: a value is beyond that of any matter")
     for step in (
         _sort,
         _end_where_unstable,
@@ -65,7 +68,9 @@ def mend(rows: Rows) -> Rows:
             )
     notes = (*rows.notes, *work.notes)
     kept_n = None if np.isnan(work.n[0]) else work.n
-    return Rows(rows.name, work.eps, work.pressure, kept_n, work.place, rows.format, notes)
+    return Rows(
+        rows.name, work.eps, work.pressure, kept_n, work.place, rows.format, notes, work.dip
+    )
 
 
 def _sort(work: _Work) -> None:
@@ -124,7 +129,7 @@ def _check_scales(work: _Work) -> None:
     if np.ptp(energy) < 1e-3 * energy[0] and np.max(work.pressure / work.eps) > 0.05:
         raise InputError(
             f"{work.place(-1)}: eps / n is the same in every row, so the energy density is only "
-            "the rest-mass density; give the total"
+            "the rest-mass density; give the total, or name the column rest_mass_density"
         )
 
 
@@ -141,19 +146,17 @@ def _end_where_unstable(work: _Work) -> None:
 
 
 def _fill_dips(work: _Work) -> None:
-    """Holds the pressure level until the table regains it: a dip becomes a density jump."""
+    """Holds the pressure level until the table regains it: a dip becomes a density jump.
+
+    Whether that is harmless shows only in the stars, which nsmpi.tables.doubts compares.
+    """
     level = np.maximum.accumulate(work.pressure)
     depth = 1 - work.pressure / level
-    if depth.max() > DEEPEST_DIP:
-        worst = np.argmax(depth > DEEPEST_DIP)
-        raise InputError(
-            f"{work.place(worst)}: the pressure is {depth[worst]:.0%} below that of a thinner row; "
-            f"dips of up to {DEEPEST_DIP:.0%} are levelled, so mend the table or give it a "
-            "Maxwell construction"
-        )
     in_dip = depth > 0
     if not in_dip.any():
         return
+    worst = np.argmax((level - work.pressure) / (work.eps + level))  # the most enthalpy
+    work.dip = Dip(work.place(worst), depth[worst], work.eps, work.pressure)
     first = np.flatnonzero(in_dip & ~np.roll(in_dip, 1))
     work.notes.append(
         f"the pressure dips by up to {100 * depth.max():.2g}% in {_count(in_dip.sum())}, "

@@ -18,54 +18,64 @@ _UNITS = {"M": "Msun", "m": "Msun", "R": "km", "r": "km", "n": "fm^-3"}
 _UNITS |= dict.fromkeys(("eps", "eps_c", "P"), "MeV/fm^3")
 
 
-def as_text(tables: Sequence[Stars], scores: Sequence[Score]) -> str:
-    """Everything about one table, or one line for each of several."""
-    if len(tables) == 1:
-        (stars,) = tables
-        numbers = {**stars, **(_likelihoods(scores[0]) if scores else {})}
-        rows = [[name, _digits(value), describe(name).unit] for name, value in numbers.items()]
-        notes = [f"note: {note}" for note in stars.notes]
-        title = f"{stars.name}: {stars.format} format, {len(stars.table.eps)} rows"
-        return "\n".join([title, aligned(rows), *notes])
-    names = [x for x in tables[0] if not x.startswith(("eps_", "cs2_", "ends_", "twins"))]
-    records = [{"table": stars.name} | {x: stars[x] for x in names} for stars in tables]
-    for record, score in zip(records, scores, strict=False):
-        record |= {"status": score.status} | {f"lnL[{k}]": x for k, x in score.scenarios.items()}
-    rows = [list(records[0]), *([_digits(x) for x in record.values()] for record in records)]
-    notes = [f"note: {stars.name}: {note}" for stars in tables for note in stars.notes]
+def summary(stars: Stars, score: Score | None) -> Record:
+    """A table's row in the CSV file: its quantities, scores, surface and notes."""
+    return {
+        "table": stars.name,
+        **stars,
+        **(_likelihoods(score) if score else {}),
+        "surface": stars.table.surface,
+        "notes": stars.notes,
+    }
+
+
+def details(stars: Stars, score: Score | None) -> Record:
+    """A table's object in JSON, with its curve."""
+    record = {
+        "table": stars.name,
+        "format": stars.format,
+        "surface": stars.table.surface,
+        "notes": stars.notes,
+        **stars,
+        "curve": stars.curve(),
+    }
+    scores = ("status", "scenarios", "constraints") if score else ()
+    return record | {key: getattr(score, key) for key in scores}
+
+
+def failure(name: str, error: Exception) -> Record:
+    """What stands for the `summary` or the `details` of a table that gave no stars."""
+    return {"table": name, "error": str(error)}
+
+
+def full_text(stars: Stars, score: Score | None) -> str:
+    """Everything about one table."""
+    numbers = {**stars, **(_likelihoods(score) if score else {})}
+    rows = [[name, _digits(value), describe(name).unit] for name, value in numbers.items()]
+    title = f"{stars.name}: {stars.format} format, {len(stars.table.eps)} rows"
+    return "\n".join([title, aligned(rows), *(f"note: {note}" for note in stars.notes)])
+
+
+def brief_text(summaries: Sequence[Record]) -> str:
+    """One line for each table that gave stars, and then the notes."""
+    solved = [record for record in summaries if "error" not in record]
+    left_out = ("eps_", "cs2_", "ends_", "twins", "lnL_", "surface", "notes")
+    names = [name for name in solved[0] if not name.startswith(left_out)]
+    rows = [names, *([_digits(record[name]) for name in names] for record in solved)]
+    notes = [f"note: {record['table']}: {note}" for record in solved for note in record["notes"]]
     return "\n".join([aligned(rows), *notes])
 
 
-def as_json(tables: Sequence[Stars], scores: Sequence[Score]) -> str:
-    """An object for one table, and a list for several. NaN and -inf are null."""
-    records = [
-        {
-            "table": stars.name,
-            "format": stars.format,
-            "surface": stars.table.surface,
-            "notes": stars.notes,
-            **stars,
-            "curve": stars.curve(),
-        }
-        for stars in tables
-    ]
-    for record, score in zip(records, scores, strict=False):
-        record |= {
-            "status": score.status,
-            "scenarios": score.scenarios,
-            "constraints": score.constraints,
-        }
-    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2
-    return orjson.dumps(records[0] if len(tables) == 1 else records, option=options).decode()
+def as_json(value: Record | Sequence[Record]) -> str:
+    """NaN and -inf are null."""
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2).decode()
 
 
-def summary_csv(tables: Sequence[Stars], scores: Sequence[Score]) -> str:
-    records: list[Record] = [{"table": stars.name, **stars} for stars in tables]
-    for record, score in zip(records, scores, strict=False):
-        record |= _likelihoods(score)
-    for record, stars in zip(records, tables, strict=True):
-        record |= {"surface": stars.table.surface, "notes": "; ".join(stars.notes)}
-    return _csv(list(records[0]), (record.values() for record in records))
+def summary_csv(summaries: Sequence[Record]) -> str:
+    """One row for each table; that of a table which gave no stars has only its `error`."""
+    names = [*next(record for record in summaries if "error" not in record), "error"]
+    records = (record | {"notes": "; ".join(record.get("notes", ()))} for record in summaries)
+    return _csv(names, ([record.get(name, "") for name in names] for record in records))
 
 
 def columns_csv(blocks: Sequence[Mapping[str, Any]]) -> str:

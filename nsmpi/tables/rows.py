@@ -6,6 +6,17 @@ from dataclasses import dataclass
 from nsmpi.arrays import Floats
 
 MAX_ROWS = 1_000_000
+MAX_BYTES = 400 * MAX_ROWS
+
+
+@dataclass(frozen=True)
+class Dip:
+    """Where a table's pressure falls furthest, and its rows before that was repaired."""
+
+    place: str
+    depth: float  # as a fraction of the pressure before it
+    eps: Floats
+    pressure: Floats
 
 
 @dataclass(frozen=True)
@@ -19,3 +30,4 @@ class Rows:
     place: Callable[[int], str]  # a row as messages call it
     format: str
     notes: tuple[str, ...] = ()
+    dip: Dip | None = None

@@ -41,9 +41,17 @@ def score(
     A constraint on a parameter of the study's model is left out, and a note says so.
     """
     rows = [x if isinstance(x, Rows) else read_table(x) for x in tables]
-    options = {"crust": study.solver.crust, "join": study.solver.join} | options
-    found = solve_tables(rows, surface, **options)
-    numbers = np.arange(len(found), dtype=float)[:, None]
+    return score_stars(solve_tables(rows, surface, **study_options(study) | options), study)
+
+
+def study_options(study: "Study") -> dict[str, Any]:
+    """The options of `solve_tables` that a study fixes."""
+    return {"crust": study.solver.crust, "join": study.solver.join}
+
+
+def score_stars(found: Sequence[Stars], study: "Study") -> list[Score]:
+    """As `score`, for stars that one call has solved with the `study_options`."""
+    numbers = np.concatenate([stars.batch.theta for stars in found])
     solver = found[0].batch.solver
     status = replace(solver, filters=study.solver.filters).solve(numbers).status
     batch = solver.solve(numbers)

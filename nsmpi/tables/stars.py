@@ -16,15 +16,14 @@ from nsmpi.models import TableModel
 from nsmpi.quantities import STATUSES
 from nsmpi.settings import located, require
 from nsmpi.solver import Filters, Solver
+from nsmpi.tables import doubts
 from nsmpi.tables.formats import read_arrays, read_table
 from nsmpi.tables.labels import Units
-from nsmpi.tables.rows import Rows
+from nsmpi.tables.rows import Dip, Rows
+from nsmpi.tables.surface import with_surface
 
 MASSES = (1.4, 2.0)
 POINTS = 200
-# MeV/fm^3. A denser first row under pressure may be a core's or self-bound matter's.
-_DENSEST_CRUST_JOIN = 200.0
-_THIN_SURFACE = 1e-6  # MeV/fm^3; the crust below this is under 10 m thick
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +35,19 @@ class Stars(Mapping[str, float]):
     table: BarotropeTable
     notes: tuple[str, ...]
     batch: Batch  # of this table alone
+    _known: dict[str, float]  # the solver's quantities, taken for all tables at once
 
     def __getitem__(self, name: str) -> float:
-        return float(self.batch[name][0])
+        return self._known[name] if name in self._known else float(self.batch[name][0])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.batch.solver.quantities)
+        return iter(self._known)
 
     def __len__(self) -> int:
-        return len(self.batch.solver.quantities)
+        return len(self._known)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.batch.solver.quantities
+        return name in self._known
 
     def __repr__(self) -> str:
         return f"<Stars of {self.name}: M_TOV {self['M_TOV']:.3f}, R_1.4 {self['R_1.4']:.2f}>"
@@ -70,19 +70,38 @@ def star(
     format: str | None = None,
     units: Units = None,
     columns: str | Sequence[str] | None = None,
+    dataset: str | None = None,
+    baryon_mass: float | None = None,
     surface: str | None = None,
     masses: Sequence[float] = MASSES,
     extras: Sequence[str] = (),
 ) -> Stars:
     """The stars of a table's file or folder, or of the arrays `eps`, `pressure` and perhaps `n`.
 
-    Arrays are in MeV/fm^3 and fm^-3 unless `units` says otherwise. `surface` overrides what the
-    first row shows: "own" crust, our "crust" attached, or "self_bound".
+    Parameters
+    ----------
+    table : path, optional
+        A file, or a CompOSE folder or zip.
+    eps, pressure, n : array_like, optional
+        In place of `table`; in MeV/fm^3 and fm^-3 unless `units` says otherwise.
+    format, units, columns, dataset, baryon_mass : optional
+        As for `nsmpi.tables.read_table`.
+    surface : {"own", "crust", "self_bound"}, optional
+        Overrides what the table shows: its own crust, ours attached, or none.
+    masses, extras : sequence, optional
+        The masses at which quantities are listed, and further quantities such as "I".
+
+    Returns
+    -------
+    Stars
     """
     if isinstance(table, str | PathLike) and eps is None and pressure is None and n is None:
-        rows = read_table(table, format, units, columns)
+        rows = read_table(table, format, units, columns, dataset=dataset, baryon_mass=baryon_mass)
     elif table is None and eps is not None and pressure is not None:
-        require(not format and not columns, "format and columns describe a file; arrays take units")
+        require(
+            not (format or columns or dataset or baryon_mass),
+            "format, columns, dataset and baryon_mass describe a file; arrays take units",
+        )
         rows = read_arrays(eps, pressure, n, units)
     else:
         raise InputError("give either a table's path, or the arrays eps= and pressure=")
@@ -92,19 +111,70 @@ def star(
 def solve_tables(tables: Sequence[Rows], surface: str | None = None, **options: Any) -> list[Stars]:
     """The stars of each table, with no filter. `options` are those of a Solver."""
     require(tables, "give at least one table")
-    barotropes = [_barotrope(rows, surface) for rows in tables]
-    solver = Solver(TableModel(barotropes), "fine", filters=Filters.none(), **options)
-    batch = solver.solve(np.arange(len(tables), dtype=float)[:, None])
     found = []
-    for i, (rows, table) in enumerate(zip(tables, barotropes, strict=True)):
-        stars = Stars(rows.name, rows.format, table, rows.notes, batch.take([i]))
-        require(
-            stars["M_TOV"] > 0.1,
-            f"{rows.name} gives no neutron star ({STATUSES[batch.status[i]]}): its energy density "
-            f"runs from {table.eps[0]:.3g} to {table.eps[-1]:.3g} MeV/fm^3",
-        )
-        found.append(replace(stars, notes=(*rows.notes, *_remarks(stars))))
+    for result in solve_each(tables, surface, **options):
+        if isinstance(result, InputError):
+            raise result
+        found.append(result)
     return found
+
+
+def solve_each(
+    tables: Sequence[Rows], surface: str | None = None, **options: Any
+) -> list[Stars | InputError]:
+    """As `solve_tables`, but a table that gives no stars has the reason in their place."""
+    results: dict[int, Stars | InputError] = {}
+    ready: dict[int, tuple[BarotropeTable, list[str]]] = {}
+    crust = "the study's crust" if options.get("crust") else "the BPS+NV crust"
+    for i, rows in enumerate(tables):
+        try:
+            with located(rows.name):
+                ready[i] = with_surface(rows, surface, crust)
+        except InputError as error:
+            results[i] = error
+    batch = _solve([table for table, _ in ready.values()], options)
+    names = batch.solver.quantities
+    values = batch.table(names).tolist()
+    found = {}
+    for row, (i, (table, notes)) in enumerate(ready.items()):
+        rows, known = tables[i], dict(zip(names, values[row], strict=True))
+        if known["M_TOV"] > 0.1:
+            all_notes = (*rows.notes, *notes, *_remarks(known))
+            found[i] = Stars(rows.name, rows.format, table, all_notes, batch.take([row]), known)
+        else:
+            results[i] = InputError(
+                f"{rows.name} gives no neutron star ({STATUSES[batch.status[row]]}): its energy "
+                f"density runs from {table.eps[0]:.3g} to {table.eps[-1]:.3g} MeV/fm^3"
+            )
+    solved = batch.take([row for row, i in enumerate(ready) if i in found])
+    dips = [tables[i].dip for i in found]
+    results |= zip(found, _with_doubts(list(found.values()), dips, solved, options), strict=True)
+    return [results[i] for i in range(len(tables))]
+
+
+def _solve(tables: Sequence[BarotropeTable], options: dict[str, Any]) -> Batch:
+    solver = Solver(TableModel(tables), "fine", filters=Filters.none(), **options)
+    return solver.solve(np.arange(len(tables), dtype=float)[:, None])
+
+
+def _with_doubts(
+    found: Sequence[Stars], dips: Sequence[Dip | None], batch: Batch, options: dict[str, Any]
+) -> Iterator[Stars | InputError]:
+    """Each table's stars with notes on what its rows leave open, unless a dip leaves too much."""
+    coarseness = doubts.shifts(
+        batch, _solve([doubts.straightened(x.table) for x in found], options)
+    )
+    dipped = {i: dip for i, dip in enumerate(dips) if dip}
+    lowered = [
+        doubts.lowered(found[i].table, dip, found[i]["P_c_TOV"]) for i, dip in dipped.items()
+    ]
+    dip_shifts = iter(doubts.shifts(batch.take(list(dipped)), _solve(lowered, options)))
+    for stars, dip, shift in zip(found, dips, coarseness, strict=True):
+        try:
+            notes = [doubts.dip_note(dip, next(dip_shifts))] if dip else []
+            yield replace(stars, notes=(*stars.notes, *notes, *doubts.interpolation_notes(shift)))
+        except InputError as error:
+            yield error
 
 
 def stable_curve(batch: Batch, points: int = POINTS) -> dict[str, Any]:
@@ -124,28 +194,7 @@ def stable_curve(batch: Batch, points: int = POINTS) -> dict[str, Any]:
     return {name: values[0, present] for name, values in columns.items()}
 
 
-def _barotrope(rows: Rows, surface: str | None) -> BarotropeTable:
-    with located(rows.name):
-        table = BarotropeTable(rows.eps, rows.pressure, rows.n, surface)
-        require(
-            surface or not table.needs_crust or table.eps[0] < _DENSEST_CRUST_JOIN,
-            f"its first row, eps = {table.eps[0]:.4g} and P = {table.pressure[0]:.4g} MeV/fm^3, is "
-            "too dense for a crust and no free surface; extend it to lower pressure, or say "
-            "--surface crust or --surface self_bound",
-        )
-    return table
-
-
-def _remarks(stars: Stars) -> Iterator[str]:
-    table = stars.table
-    first = f"eps = {table.eps[0]:.4g} MeV/fm^3"
-    if table.needs_crust:
-        whose = "the study's" if stars.batch.solver.crust else "the BPS+NV"
-        yield f"the table starts at {first}, without a whole crust, so {whose} crust is attached"
-    elif table.self_bound:
-        yield f"the matter is self-bound, with its surface at {first}, so it takes no crust"
-    elif table.eps[0] > _THIN_SURFACE:
-        yield f"the surface is the first row, {first}; --surface crust adds the layers outside it"
+def _remarks(stars: Mapping[str, float]) -> Iterator[str]:
     if stars["ends_before_maximum"]:
         yield "the table ends while the mass still rises: M_TOV is its last star's, a lower bound"
     if stars["cs2_max"] > 1:

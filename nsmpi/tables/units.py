@@ -1,14 +1,18 @@
-"""The units that EOS tables come in, as factors to MeV/fm^3 and fm^-3."""
+"""The units that EOS tables come in, as factors to MeV and fm."""
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from nsmpi.errors import InputError
 
 SATURATION_DENSITY = 0.16  # fm^-3, the n0 of a column n/n0
+NEUTRON_MASS = 939.56542  # MeV, CODATA 2018
+ATOMIC_MASS = 931.49410
 _HBAR_C = 197.3269804  # MeV fm
 _C = 299_792_458.0  # m/s
 _G = 6.67430e-11  # m^3/(kg s^2), CODATA 2018
+_SOLAR_MASS = 1476.625  # m, as G M / c^2
 _PASCAL = 1e-45 / 1.602176634e-13
 
 ENERGY_DENSITY = {
@@ -27,8 +31,20 @@ ENERGY_DENSITY = {
     "cm^-2": 1e4 * _C**4 / _G * _PASCAL,
     "m^-2": _C**4 / _G * _PASCAL,
     "km^-2": 1e-6 * _C**4 / _G * _PASCAL,
+    "Msun^-2": _SOLAR_MASS**-2 * _C**4 / _G * _PASCAL,
 }
 NUMBER_DENSITY = {"fm^-3": 1.0, "cm^-3": 1e-39, "m^-3": 1e-45, "n0": SATURATION_DENSITY}
+ENERGY = {"MeV": 1.0, "GeV": 1e3}
+SPECIFIC_ENERGY = {"1": 1.0, "c^2": 1.0, "erg/g": 1e-4 / _C**2, "J/kg": 1 / _C**2}
+# The units of each quantity that a column may hold.
+UNITS = {
+    "eps": ENERGY_DENSITY,
+    "P": ENERGY_DENSITY,
+    "n": NUMBER_DENSITY,
+    "rest_mass_density": ENERGY_DENSITY,
+    "E/A": ENERGY,
+    "specific_energy": SPECIFIC_ENERGY,
+}
 _SYNONYMS = {"gcc": "gcm3", "dynecm2": "dyncm2", "dynescm2": "dyncm2", "nsat": "n0", "rho0": "n0"}
 
 
@@ -38,14 +54,15 @@ def known_unit(text: str, units: dict[str, float]) -> str | None:
 
 
 def unit_factor(text: str, name: str) -> float:
-    """What turns `name` (eps, P or n) from the unit `text` into MeV/fm^3 or fm^-3."""
-    units = NUMBER_DENSITY if name == "n" else ENERGY_DENSITY
+    """What turns the quantity `name` from the unit `text` into MeV and fm."""
+    units = UNITS[name]
     unit = known_unit(text, units)
     if unit is None:
         raise InputError(f"{text!r} is no known unit of {name}; use one of {', '.join(units)}")
     return units[unit]
 
 
+@lru_cache(maxsize=1024)
 def _letters(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold()
     letters = re.sub(r"[\W_]", "", text).removeprefix("1")

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -199,5 +201,131 @@ def test_published_tables_without_a_crust(shared_data):
     assert bare["M_TOV"] == pytest.approx(2.014, abs=0.005)
     assert bare["R_1.4"] == pytest.approx(12.58, abs=0.03)
     for stars in map(nsmpi.star, (hybrid, shared_data / "eos/text/HLPS_intermed.csv")):
-        assert "crust is attached" in stars.notes[-1]
+        assert "crust is attached" in " ".join(stars.notes)
         assert_plain_solver_agrees(stars, join_crust(Table(stars.table.eps, stars.table.pressure)))
+
+
+@pytest.mark.parametrize("second_row", [0.5, 13.5, 60.0])
+@pytest.mark.parametrize("surface", [None, "crust"])
+def test_a_crust_that_the_rows_skip_is_attached(second_row, surface):
+    kept = (EOS.eps > second_row) | (EOS.eps == EOS.eps[0])
+    eps, pressure = EOS.eps[kept], EOS.pressure[kept]
+    stars = nsmpi.star(eps=eps, pressure=pressure, surface=surface)
+    assert "does not resolve its crust" in stars.notes[0]
+    assert_plain_solver_agrees(stars, join_crust(Table(eps[1:], pressure[1:])))
+    assert stars["R_1.4"] == pytest.approx(solve_star(EOS, stars["P_c_1.4"]).R, abs=0.01)
+    as_given = nsmpi.star(eps=eps, pressure=pressure, surface="own")
+    assert "one power law stands for it" in as_given.notes[0]
+    assert as_given["R_1.4"] < stars["R_1.4"] - 0.02
+
+
+def test_a_jump_from_a_crust_to_dense_matter_is_no_gap():
+    crust = EOS.eps < 0.2
+    quarks = np.geomspace(240, 2000, 100)
+    pressure = np.r_[EOS.pressure[crust], EOS.pressure[crust][-1] + (quarks - 240) / 3]
+    stars = nsmpi.star(eps=np.r_[EOS.eps[crust], quarks], pressure=pressure)
+    assert (stars.table.surface, stars.table.eps[0]) == ("own", EOS.eps[0])
+
+
+def test_surface_crust_replaces_a_tables_own():
+    soft = EOS.pressure * np.minimum(EOS.eps / 60, 1) ** 0.5
+    stars = nsmpi.star(eps=EOS.eps, pressure=soft, surface="crust")
+    assert "own crust, below eps = 75 MeV/fm^3, is left out" in stars.notes[0]
+    radius = solve_star(EOS, stars["P_c_1.4"]).R
+    assert stars["R_1.4"] == pytest.approx(radius, abs=0.01)
+    assert nsmpi.star(eps=EOS.eps, pressure=soft)["R_1.4"] < radius - 0.1
+
+
+def radius_shift(stars, words):
+    (note,) = [note for note in stars.notes if words in note]
+    return float(re.search(r"R_1.4 by (\S+) km", note)[1])
+
+
+def test_a_coarse_table_says_how_far_its_radius_depends_on_the_interpolation():
+    eps, pressure = EOS.eps[::4], EOS.pressure[::4]
+    fine = np.exp(np.interp(np.arange(10 * len(eps) - 9) / 10, range(len(eps)), np.log(eps)))
+    straight = Family(Table(fine, np.interp(fine, eps, pressure)), count=12)
+    stars = nsmpi.star(eps=eps, pressure=pressure)
+    expected = nsmpi.star(eps=fine, pressure=np.interp(fine, eps, pressure))
+    assert expected["M_TOV"] == pytest.approx(straight.heaviest.M, abs=1e-3)
+    assert expected["R_1.4"] - stars["R_1.4"] > 0.05
+    assert radius_shift(stars, "coarse") == pytest.approx(
+        expected["R_1.4"] - stars["R_1.4"], rel=0.03
+    )
+    assert not any("coarse" in note for note in expected.notes)
+
+
+@pytest.mark.parametrize(("name", "difference"), [("SLY", 0.05), ("GNH3", 0.3)])
+def test_the_interpolation_explains_lalsimulations_radius(name, difference):
+    lalsimulation = pytest.importorskip("lalsimulation")
+    (path,) = Path(lalsimulation.__file__).parents[1].glob(f"*/data/LALSim*EOS_{name}.dat*")
+    assert radius_shift(nsmpi.star(path), "coarse") == pytest.approx(difference, rel=0.1)
+
+
+def with_dip(eps_from, eps_to, factor):
+    inside = np.flatnonzero((EOS.eps > eps_from) & (EOS.eps < eps_to))
+    pressure = EOS.pressure.copy()
+    pressure[inside] = factor * pressure[inside[0] - 1]
+    return {"eps": EOS.eps, "pressure": pressure}
+
+
+@pytest.mark.parametrize("dip", [(1e-3, 2e-3, 0.01), (0.8, 1.3, 0.6), (*EOS.eps[[-3, -1]], 0.01)])
+def test_a_deep_dip_that_leaves_the_stars_alone_is_repaired(dip):
+    clean, stars = nsmpi.star(eps=EOS.eps, pressure=EOS.pressure), nsmpi.star(**with_dip(*dip))
+    assert "dips" in stars.notes[0]
+    assert abs(radius_shift(stars, "lowering")) < 0.05
+    assert stars["R_1.4"] == pytest.approx(clean["R_1.4"], abs=0.02)
+    assert stars["M_TOV"] == pytest.approx(clean["M_TOV"], abs=1e-3)
+
+
+@pytest.mark.parametrize("dip", [(400, 430, 0.1), (350, 600, 0.5)])
+def test_a_dip_on_whose_repair_the_stars_depend_is_refused(dip):
+    with pytest.raises(InputError, match=r"index 1\d\d: .* below that of a thinner row.* changes"):
+        nsmpi.star(**with_dip(*dip))
+
+
+def test_a_folder_gives_a_row_for_each_table_and_reports_the_bad_ones(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nsmpi.commands.star._AT_A_TIME", 2)
+    folder = tmp_path / "set"
+    (folder / "more").mkdir(parents=True)
+    stiff = Table(EOS.eps, 1.1 * EOS.pressure, EOS.n)
+    files.write(folder / "0.csv", "not a table")
+    files.text(folder, Table(EOS.eps[:60], EOS.pressure[:60], EOS.n[:60]), "1.csv")
+    files.text(folder, Table(*with_dip(400, 430, 0.1).values(), EOS.n), "2.csv")
+    files.text(folder, stiff, "3.csv")
+    files.text(folder, EOS, "10.csv")
+    files.compose(folder / "more", EOS)
+    for name in ("README", ".hidden", "notes.md"):
+        files.write(folder / name, "text")
+    for _ in range(2):  # the second call finds its own output in the folder
+        assert main(["star", "set", "--study", "paper", "-o", "set/scores.csv"]) == 2
+        errors = capsys.readouterr().err.splitlines()
+        rows = read_csv(folder / "scores.csv")
+        names = ["0.csv", "1.csv", "2.csv", "3.csv", "10.csv", "more/compose"]
+        assert [row["table"] for row in rows] == [f"set/{name}" for name in names]
+    assert [f"skipped: {row['error']}" for row in rows[:3]] == errors[:3]
+    assert "3 of the 6 tables" in errors[3]
+    alone = score([folder / name for name in names[3:]], load_study("paper"))
+    for row, expected in zip(rows[3:], alone, strict=True):
+        assert (float(row["R_1.4"]), row["error"]) == (expected.stars["R_1.4"], "")
+        assert float(row["lnL[nicer]"]) == expected.scenarios["nicer"]
+    assert main(["star", "set", "-o", "set/3.csv"]) == 2
+    assert "is an input" in capsys.readouterr().err
+    assert main(["star", "set/0.csv", "set/10.csv", "--json"]) == 2
+    assert ["error" in x for x in json.loads(capsys.readouterr().out)] == [True, False]
+
+
+def test_an_output_may_not_replace_a_file_that_is_read(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    files.compose(tmp_path, EOS)
+    files.text(tmp_path, EOS, "crust.csv")
+    study = 'solver.crust = "crust.csv"\nscenarios.none.constraints = []'
+    files.write(tmp_path / "study.toml", study)
+    for output in ("compose/eos.nb", "crust.csv", "study.toml"):
+        before = Path(output).read_bytes()
+        assert main(["star", "compose", "--study", "study.toml", "-o", output]) == 2
+        assert "is an input" in capsys.readouterr().err
+        assert Path(output).read_bytes() == before

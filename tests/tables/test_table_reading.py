@@ -1,7 +1,9 @@
 """Every format gives the same rows; what is ambiguous or broken gets a message that names it."""
 
 import gzip
+import shutil
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -45,6 +47,17 @@ def test_each_format_is_recognised(tmp_path, layout):
         (
             "rho[g/cc] e[fm^-4] p[fm^-4] n[1/cm^3]",
             (N, EPS / 197.32698046, P / 197.32698046, N * 1e39),
+        ),
+        ("# 1:nb[fm^-3] 2:rho[MeV/fm^3] 3:press[MeV/fm^3]", (N, EPS, P)),
+        ("[fm^-3] [MeV/fm^3] [Pa]\nn eps P", (N, EPS, P * PASCAL)),
+        ("n (fm^-3)  eps (MeV/fm^3)  P (MeV/fm^3)", (np.arange(len(N)), N, EPS, P)),
+        ("n[fm^-3] E/A[MeV] P[MeV/fm^3]", (N, EPS / N, P)),
+        ("n[fm^-3] E[MeV] P[MeV/fm^3]", (N, EPS / N - 939.56542, P)),
+        ("n[fm^-3] energy_per_baryon[GeV] P[MeV/fm^3]", (N, EPS / N / 1e3, P)),
+        ("n[fm^-3] specific_internal_energy P[MeV/fm^3]", (N, EPS / N / 939.56542 - 1, P)),
+        (
+            "rho[g/cm^3] eps[erg/g] P[dyn/cm^2] n[fm^-3]",
+            (900 * N * G_CM3, (EPS / N / 900 - 1) * DYN_CM2 / G_CM3, P * DYN_CM2, N),
         ),
         ("n eps P P_e\nfm^-3 MeV/fm^3 MeV/fm^3 MeV/fm^3", (N, EPS, P, P / 7)),
     ],
@@ -97,9 +110,12 @@ def test_units_are_never_guessed(tmp_path):
         ("eps[MeV/fm^3] P[MeV/fm^3]", (EPS, P[::-1]), "never rises"),
         (
             "eps[MeV/fm^3] P[MeV/fm^3]",
-            (EPS, np.where(EPS[140] == EPS, P / 10, P)),
-            "line 142.*below",
+            (EPS[:108], np.where(EPS[100] == EPS, P / 100, P)[:108]),
+            "line 102.*below",
         ),
+        ("n[fm^-3] P[MeV/fm^3] energie", (N, P, EPS), "are unknown"),
+        ("n[fm^-3] P[MeV/fm^3]", (N[100:], P[100:]), "starts below n"),
+        ("n[fm^-3] P[MeV/fm^3] E/A", (N, P, EPS / N), r"has no unit.*E/A\[MeV\]"),
         (
             "eps[MeV/fm^3] P[MeV/fm^3]",
             (EPS, np.where(EPS[140] == EPS, -P, P)),
@@ -127,6 +143,11 @@ def test_compose_must_be_whole_and_cold(tmp_path):
     assert_same(read_table(folder / "eos.thermo"))
     write(folder / "eos.t", "1\n2\n0.1\n30\n")
     with pytest.raises(InputError, match="temperature of 30 MeV"):
+        read_table(folder)
+    (folder / "eos.t").unlink()
+    thermo = (folder / "eos.thermo").read_text()
+    write(folder / "eos.thermo", thermo + thermo.partition("\n")[2])
+    with pytest.raises(InputError, match="several temperatures or charge fractions"):
         read_table(folder)
     (folder / "eos.nb").unlink()
     with pytest.raises(InputError, match=r"has no eos\.nb"):
@@ -171,3 +192,75 @@ def test_any_rows_are_refused_or_become_a_barotrope_that_owns_up_to_changes(pair
     table = BarotropeTable(rows.eps, rows.pressure)
     kept = np.interp(eps, rows.eps, rows.pressure)
     assert rows.notes or table.self_bound or np.allclose(kept, pressure)
+
+
+def test_the_baryon_mass_relates_a_rest_mass_density_to_n(tmp_path):
+    body = lines(931 * N, EPS / N / 931 - 1, P)
+    path = write(tmp_path / "eos.txt", f"rho0 e_int P\n{body}")
+    assert_same(read_table(path, units="MeV/fm^3"), n=False)
+    assert_same(read_table(path, units="MeV/fm^3", baryon_mass=931))
+    path = write(tmp_path / "eos.txt", "n e_int P\n" + lines(N, EPS / N / 931 - 1, P))
+    units = "n=fm^-3,P=MeV/fm^3"
+    assert "taken as 939.56542 MeV" in read_table(path, units=units).notes[0]
+    assert_same(read_table(path, units=units, baryon_mass=931))
+    with pytest.raises(InputError, match="baryon_mass must be from 900"):
+        read_table(path, units=units, baryon_mass=1.66e-24)
+
+
+def test_the_first_law_gives_the_energy_of_a_whole_table(tmp_path):
+    rows = read_table(write(tmp_path / "eos.txt", "n[fm^-3] P[MeV/fm^3]\n" + lines(N, P)))
+    np.testing.assert_allclose(rows.eps, EPS, rtol=2e-4)  # the crust's iron is 0.16 MeV heavier
+    assert "first law" in rows.notes[0]
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["baryon_density,pressurec2,energy_densityc2", "baryon_density,pressure/c2,energy_density/c2"],
+)
+def test_universalitys_headers_imply_their_unit(tmp_path, header):
+    body = lines(931 * N * G_CM3, P * G_CM3, EPS * G_CM3, separator=",")
+    path = write(tmp_path / "eos.csv", f"{header}\n{body}")
+    assert_same(read_table(path), n=False)
+    assert_same(read_table(path, baryon_mass=931))
+
+
+def test_tables_in_arrays(tmp_path):
+    units = "eps=MeV/fm^3,P=MeV/fm^3,n=fm^-3"
+    np.savez(tmp_path / "eos.npz", n=N, p=P, e=EPS, cs2=P / EPS)
+    np.save(tmp_path / "eos.npy", [P, EPS, N])
+    with h5py.File(tmp_path / "draws.h5", "w") as file:
+        for name, factor in (("eos/eos_0", 2), ("eos/eos_1", 1)):
+            columns = [factor * P * G_CM3, EPS * G_CM3]
+            file[name] = np.rec.fromarrays(columns, names="pressurec2,energy_densityc2")
+    assert_same(read_table(tmp_path / "eos.npz", units=units))
+    assert_same(read_table(tmp_path / "eos.npy", units=units, columns="P,eps,n"))
+    assert_same(read_table(tmp_path / "draws.h5", dataset="eos/eos_1"), n=False)
+    with pytest.raises(InputError, match="has no unit"):
+        read_table(tmp_path / "eos.npz")
+    with pytest.raises(InputError, match=r"several tables.*eos/eos_0, eos/eos_1"):
+        read_table(tmp_path / "draws.h5")
+
+
+def test_compose_zipped_in_a_folder_renamed_and_without_its_lepton_flag(tmp_path):
+    folder = files.compose(tmp_path, EOS)
+    write(folder / "._eos.thermo", "what macOS adds")
+    assert_same(read_table(shutil.make_archive(tmp_path / "eos", "zip", tmp_path, "compose")))
+    write(folder / "a.b.thermo", (folder / "eos.thermo").read_text().replace(" 1\n", "\n", 1))
+    (folder / "eos.thermo").unlink()
+    (folder / "eos.nb").rename(folder / "a.b.nb")
+    for path in (folder, folder / "a.b.thermo", folder / "a.b.nb"):
+        assert_same(read_table(path))
+
+
+@pytest.mark.parametrize("energy", [EPS, EPS / N, EPS / N / 939.56542 - 1])
+def test_the_first_law_finds_the_columns_of_an_eos_table(tmp_path, energy):
+    zero, enthalpy = np.zeros_like(N), (EPS + P) / N
+    others = (zero, P / N, enthalpy, enthalpy / 939.56542 - 1)
+    path = write(tmp_path / "eos.table", lines(zero, N, zero + 0.1, *others, energy, P))
+    assert_same(read_table(path))
+    write(path, lines(zero, N, zero + 0.1, *others, P))
+    with pytest.raises(InputError, match="first law; name them"):
+        read_table(path)
+    write(path, lines(zero + 10, N, zero + 0.1, energy, P))
+    with pytest.raises(InputError, match="is hot"):
+        read_table(path)
