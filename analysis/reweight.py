@@ -12,19 +12,19 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logsumexp
 
-from nsmpi import disk
 from nsmpi.arrays import Floats, Ints
 from nsmpi.convergence import ESS_LIMIT, bulk_ess, judged_columns, mean_ess
-from nsmpi.drafts import refuse_input
 from nsmpi.errors import InputError
-from nsmpi.files import writing
-from nsmpi.runfile import RunFile, write_derived
+from nsmpi.repeatability import require_repeatable
+from nsmpi.runfile import write_derived
 from nsmpi.runfile.lock import RunLock
+from nsmpi.runfile.overwriting import require_replaceable
 from nsmpi.settings import as_table, located, require, require_known
 from nsmpi.study import Study, load_study
 from nsmpi.target import Target
 from nsmpi.trust import barred_places, refusal
 from nsmpi_analysis.reductions.leave_one_out import wider_draws
+from nsmpi_analysis.reductions.unchanged_code import require_same_likelihood, stored_points
 from nsmpi_analysis.run import Run
 
 DRAWS = 200_000  # of each scenario, at most
@@ -78,20 +78,15 @@ def reweight(
     usable = [x for x in ([source] if source else run.scenarios) if _is_usable(run, x)]
     if not usable:  # The probe evaluates the old likelihood too.
         raise refusal(", ".join(run.untrusted))
-    refuse_input(output, [run.path, *new.inputs])
-    with writing(output):
-        taken = disk.exists(output)
-    if taken:
-        require(output.is_file(), f"cannot write {output}: it is not a file")
-        with located("--overwrite replaces only a run file"):
-            RunFile(output).close()
-        require(overwrite, f"{output} exists: add --overwrite to replace it")
+    require_replaceable(output, [run.path, *new.inputs])
+    require(overwrite or not output.exists(), f"{output} exists: add --overwrite to replace it")
 
     with RunLock(output):
         results, tables = {}, {}
         for name in new.scenarios:
             with located(f"scenario {name}"):
                 target = new.target(name)
+                require_repeatable(target, stored_points(run, usable[0], run.parameters))
                 sources = [source] if source else _rank_sources(run, usable, name, target)
                 results[name], tables[name] = _from_first_fit(run, sources, target, draws, min_ess)
         evidence = {name: (x.ln_evidence, x.ln_evidence_error) for name, x in results.items()}
@@ -211,6 +206,7 @@ def _reweight_scenario(
 ) -> tuple[Reweighted, dict[str, Floats]]:
     old_ln_z, old_error = run.file.evidence(source)
     require(np.isfinite(old_ln_z), f"{source} is too short to have an evidence; extend the run")
+    require_same_likelihood(run, source)
     ln_weights, records = _weigh(run, source, target, size)
     stored = np.prod(run.shape(source))
     remedy = "sample the new study with `nsmpi run`"

@@ -15,6 +15,7 @@ from nsmpi.solver import Filters
 from nsmpi.tables.output import columns_csv
 from nsmpi.tables.stars import stable_curve
 from nsmpi.tables.units import ENERGY_DENSITY
+from nsmpi_analysis.reductions.unchanged_code import require_same_model
 from nsmpi_analysis.run import Run
 
 DRAWS = 10
@@ -62,6 +63,7 @@ def table_files(pairs: Ints) -> list[str]:
 
 def write_tables(run: Run, scenario: str, pairs: Ints, folder: Path) -> list[str]:
     """eos_C_D.csv, eos_C_D.lal.dat and curve_C_D.csv for draw D of chain C, and draws.csv."""
+    require_same_model(run)
     names = run.columns(scenario)
     records = np.empty((len(pairs), len(names)))
     for slab in run.slabs(scenario):

@@ -10,6 +10,7 @@ from nsmpi.quantities import STATUSES
 from nsmpi.solver import Solver
 from nsmpi_analysis.reductions.batches import affordable, in_batches
 from nsmpi_analysis.reductions.marginal import marginal
+from nsmpi_analysis.reductions.unchanged_code import require_same_model
 from nsmpi_analysis.run import Run, reduction
 
 PRIOR_DRAWS = 200_000
@@ -60,6 +61,7 @@ class Evidence:
 def filtered_prior(run: Run) -> FilteredPrior:
     if not run.can_solve:
         return FilteredPrior(0, 0, 0, {}, {}, {}, {}, {})
+    require_same_model(run)
     priors, size = run.study.priors, affordable(run, PRIOR_DRAWS)
     unit = np.random.default_rng(run.study.sampler.seed).random((size, len(priors.free)))
     theta = priors.transform(unit)

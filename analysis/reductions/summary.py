@@ -21,6 +21,7 @@ from nsmpi_analysis.reductions.prior import (
     joint_information,
 )
 from nsmpi_analysis.reductions.solver_error import solver_error
+from nsmpi_analysis.reductions.unchanged_code import require_same_likelihood
 from nsmpi_analysis.run import Run, reduction
 
 
@@ -55,6 +56,7 @@ def with_likelihoods(run: Run, scenario: str) -> dict[str, Any]:
     if places := run.untrusted_in(scenario):
         return nothing | {"omitted": f"untrusted Python ({', '.join(places)}); see --trust"}
     try:
+        require_same_likelihood(run, scenario)
         return {
             "leave_one_out": leave_one_out(run, scenario),
             "no_effect": without_effect(run, scenario),

@@ -53,6 +53,7 @@ def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
     from nsmpi.mocks.calibration import Calibration
     from nsmpi.mocks.journal import Journal
     from nsmpi.mocks.results_folder import results_folder
+    from nsmpi.repeatability import require_repeatable
     from nsmpi.settings import require_within
 
     require_within("--bias", args.bias, -LARGEST_BIAS, LARGEST_BIAS)
@@ -61,6 +62,8 @@ def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
     calibration, journal = Calibration(study, args.bias), Journal(args.output)
     options = {"command": "calibrate", "--bias": args.bias}
     folder = results_folder(args, "calibration.json", [f"pp_{x}" for x in scenarios], study.inputs)
+    for name in scenarios:
+        require_repeatable(study.target(name))
     journal.prepare(study, options, args.resume, args.overwrite)
     numbers = range(args.simulations)
     tasks = {f"{name} {number}": (name, number) for name in scenarios for number in numbers}

@@ -27,6 +27,7 @@ from nsmpi.parameter_input import listed, names_a_table, number, pair, read_para
 from nsmpi.quantities import STATUSES, describe
 from nsmpi.settings import require
 from nsmpi.solver import ACCURACIES, Solver
+from nsmpi.target import Target
 from nsmpi.text_table import aligned
 
 _CHUNK = 512  # rows solved and written at a time
@@ -53,6 +54,7 @@ class Request:
     likelihoods: dict[str, Sequence[Callable[[Batch], Floats]]]
     fixed: dict[str, float] = field(default_factory=dict)  # for parameters that are not given
     files: Sequence[Path] = ()
+    target: Target | None = None  # with all of a study's constraints
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -74,6 +76,8 @@ def run(args: argparse.Namespace) -> int:
         with writing(args.output):
             _require_replaceable(args.output, [args.inputs[0], *request.files])
     theta = read_parameters(args.inputs, request.solver.model, request.fixed)
+    if request.target and len(theta):
+        _require_repeatable(request.target, theta)
     if from_table or args.output:
         _write(_csv(theta, request), args.output)
     if not from_table:
@@ -96,6 +100,7 @@ def _request(args: argparse.Namespace) -> Request:
             },
             {name: prior.fixed for name, prior in study.priors.items() if prior.fixed is not None},
             study.inputs,
+            Target(study.solver, study.priors, list(study.constraints.values())),
         )
     else:
         options = {key: _option_value(text) for key, text in map(pair, args.option)}
@@ -110,6 +115,14 @@ def _request(args: argparse.Namespace) -> Request:
         extras=tuple(dict.fromkeys([*solver.extras, *args.extras])),
     )
     return replace(request, solver=solver)
+
+
+def _require_repeatable(target: Target, theta: Floats) -> None:
+    from nsmpi.repeatability import POINTS, require_repeatable
+
+    # Only given points, repeated if they are few: the user's function need not cover the prior.
+    points = theta[np.linspace(0, len(theta) - 1, POINTS).astype(int)]
+    require_repeatable(target, dict(zip(target.priors.names, points.T, strict=True)))
 
 
 def _option_value(text: str) -> object:

@@ -97,6 +97,7 @@ def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
     from nsmpi.mocks.journal import Journal
     from nsmpi.mocks.results_folder import BASELINE
     from nsmpi.mocks.truths import read_truths
+    from nsmpi.repeatability import require_repeatable
     from nsmpi.settings import require, require_within
     from nsmpi.trust import permits
 
@@ -136,6 +137,7 @@ def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
         "--truth": None if truths is None else truths.tolist(),
     }
     _folder(args, study)
+    require_repeatable(study.target(scenario.name))
     Journal(args.output).prepare(study, options, args.resume, args.overwrite)
     baseline = args.output.absolute() / BASELINE
     return study, Forecast(baseline, campaigns, precisions, truths, permits(study)), simulations

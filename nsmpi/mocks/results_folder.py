@@ -8,8 +8,8 @@ from pathlib import Path
 from nsmpi.drafts import refuse_input
 from nsmpi.mocks.journal import Journal
 from nsmpi.output_folder import OutputFolder
-from nsmpi.runfile import RunFile
-from nsmpi.settings import located, require
+from nsmpi.runfile.overwriting import require_replaceable
+from nsmpi.settings import require
 from nsmpi.unlisted_results import has_ends, own_figure, own_json, unchanged_since
 
 BASELINE = "baseline.h5"
@@ -42,8 +42,7 @@ def results_folder(
             f"{path} is damaged, or not from nsmpi's {args.command}: {_ADVICE}",
         )
         if path != journal:
-            with located(_ADVICE):
-                RunFile(path).close()
+            require_replaceable(path, inputs)
 
     def unlisted(folder: Path) -> Iterator[Path]:
         file = folder / table

@@ -16,6 +16,7 @@ from nsmpi.runfile import RunFile, layout
 from nsmpi.settings import text_array
 from nsmpi.study import load_study
 from nsmpi_analysis.cli import main
+from nsmpi_analysis.reweight import reweight
 from support.analysis_runs import command, of_states, sampled
 
 # Each call leaves a mark, and so does a fresh import.
@@ -43,13 +44,13 @@ scenarios.only = {{walkers = 2, constraints = ["own", "radius"]}}
 """
 MODEL = f"""{SAMPLER}
 model = {{name = "python", file = "own.py", function = "model"}}
-priors.gamma.uniform = [2.3, 2.6]
+priors.gamma.uniform = [2.5, 2.65]
 constraints.radius = {{type = "radius", mass = 1.4, radius = [12.5, 2.0]}}
 scenarios.only = {{walkers = 2, constraints = ["radius"]}}
 """
 STATES = {
     LIKELIHOOD: [[240, 0, 32, L, -100, 300, 1.5, 0.07, 700, 100] for L in np.linspace(50, 60, 16)],
-    MODEL: np.linspace(2.4, 2.5, 16),
+    MODEL: np.linspace(2.55, 2.6, 16),
 }
 
 
@@ -85,7 +86,8 @@ def shared(tmp_path, become, ran):
 
     def shared(text):
         (tmp_path / "study.toml").write_text(text)
-        of_states(tmp_path / "run.h5", np.reshape(STATES[text], (2, 8, -1)), text).close()
+        with of_states(tmp_path / "run.h5", np.reshape(STATES[text], (2, 8, -1)), text) as run:
+            assert np.isfinite(run.draws("only", "lnL")).all()
         assert ran()
         become("reader")
         return tmp_path / "run.h5"
@@ -146,7 +148,7 @@ def test_no_command_runs_a_strangers_model(shared, ran, tmp_path, capsys):
     with pytest.raises(InputError, match="--trust"):
         nsmpi_analysis.open(path).figure("mass_radius")
     with pytest.raises(InputError, match="--trust"):
-        RunFile(path).study.solver.solve([[2.4]])
+        RunFile(path).study.solver.solve([[2.6]])
     assert not ran()
     assert main(["export", path, "--format", "eos", "--draws", "1", "--trust"]) == 0
     assert ran()
@@ -210,6 +212,22 @@ def test_a_worker_without_a_home_follows_its_parent(shared, become):
     assert trust.barred_places(run.study) == trust.barred_places(study) == []
     barred = pickle.loads(pickle.dumps(RunFile(path).study))
     assert trust.barred_places(barred) == ["model"]
+
+
+@pytest.mark.parametrize("text", [LIKELIHOOD, MODEL], ids=["likelihood", "model"])
+def test_code_whose_surroundings_have_changed_gives_no_numbers(tmp_path, ran, monkeypatch, text):
+    source = (tmp_path / "own.py").read_text().replace("0.5 *", "float(os.environ['FACTOR']) *")
+    (tmp_path / "own.py").write_text(f"import os\n{source}")
+    monkeypatch.setenv("FACTOR", "0.5")
+    run = of_states(tmp_path / "run.h5", np.reshape(STATES[text], (2, 8, -1)), text)
+    monkeypatch.setenv("FACTOR", "0.6")
+    with pytest.raises(InputError, match="has changed"):
+        reweight(run, tmp_path / "new.h5", drop=["radius"])
+    if text == MODEL:
+        with pytest.raises(InputError, match="has changed"):
+            run.report(tmp_path / "report")
+    else:
+        assert "has changed" in run.summary()["scenarios"]["only"]["omitted"]
 
 
 def test_a_relative_home_holds_no_record(monkeypatch):

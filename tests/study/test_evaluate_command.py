@@ -113,8 +113,22 @@ def test_only_its_own_table_or_an_empty_file_is_replaced(tmp_path, capsys, name)
     assert evaluate(table, "-o", output) == 0
 
 
+def test_a_likelihood_that_depends_on_its_batch_is_refused(tmp_path, capsys):
+    source = "def log_likelihood(batch): return batch['R_1.4'] - batch['R_1.4'].max()"
+    (tmp_path / "own.py").write_text(source)
+    study = "constraints.c = {type='python', file='own.py'}\nscenarios.s.constraints = ['c']"
+    (tmp_path / "study.toml").write_text(study)
+    rows = (",".join(map(str, (EOS | {"L": slope}).values())) for slope in (50, 60))
+    (tmp_path / "in.csv").write_text("\n".join([HEADER, *rows]))
+    assert evaluate(tmp_path / "in.csv", "--study", tmp_path / "study.toml") == 2
+    assert "depends on its batch" in capsys.readouterr().err
+
+
+FAILS_ON_LARGE_BATCHES = "def log_likelihood(b): return b['R_3.9' if len(b) > 8 else 'M_TOV']"
+
+
 def test_a_failure_midway_leaves_the_earlier_output(tmp_path):
-    (tmp_path / "own.py").write_text("def log_likelihood(batch): return batch['R_3.9']")
+    (tmp_path / "own.py").write_text(FAILS_ON_LARGE_BATCHES)
     study = "constraints.c = {type='python', file='own.py'}\nscenarios.s.constraints = ['c']"
     (tmp_path / "study.toml").write_text(study)
     assert evaluate(CASES, "-o", tmp_path / "out.csv") == 0

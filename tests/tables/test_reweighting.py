@@ -1,5 +1,6 @@
 """Reweighting agrees with a direct run, knows its errors, and refuses what it cannot do."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -202,8 +203,9 @@ def test_the_printed_study_of_an_old_file_loads_with_the_same_meaning(tmp_path, 
 
 def test_no_run_is_overwritten_by_accident(short_run, tmp_path):
     (tmp_path / "taken.h5").write_text("precious")
+    shutil.copy(short_run.path, tmp_path / "copy.h5")
     with pytest.raises(InputError, match="--overwrite"):
-        reweight(short_run, tmp_path / "taken.h5", drop=["wide"])
+        reweight(short_run, tmp_path / "copy.h5", drop=["wide"])
     with pytest.raises(InputError, match="not an nsmpi run file"):
         reweight(short_run, tmp_path / "taken.h5", drop=["wide"], overwrite=True)
     (tmp_path / "study.toml").write_text(short_run.study.to_toml())
