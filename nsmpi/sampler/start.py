@@ -24,8 +24,7 @@ def first_valid_draw(
 ) -> tuple[Floats, float, Floats]:
     """The point in probit space, its ln L and its record; InputError, with the causes, if none."""
     generator = streams.generator(Purpose.START)
-    rejections = getattr(target, "rejections", Counter[str]())
-    earlier, began, drawn = rejections.copy(), time.monotonic(), 0
+    earlier, began, drawn = _rejections(target), time.monotonic(), 0
     # Only walker 0 is timed, or a run of many would be refused for the bad luck of one.
     seconds = math.inf if streams.number else max(LEAST_SECONDS, SECONDS_PER_BURN_IN_STEP * burn_in)
     remedy = "widen the priors, or relax the filters or bounds"
@@ -42,8 +41,13 @@ def first_valid_draw(
             row = valid[0]
             return points[row].copy(), float(log_likelihoods[row]), records[row].copy()
         drawn += size
-    causes = ", ".join(f"{n:,} {cause}" for cause, n in (rejections - earlier).most_common())
+    counts = _rejections(target) - earlier
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in counts.most_common())
     raise InputError(
         f"scenario {streams.scenario!r}: no valid EOS in {drawn:,} draws from the prior"
         f"{causes and ': ' + causes}; {remedy}"
     )
+
+
+def _rejections(target: Density) -> Counter[str]:
+    return Counter(getattr(target, "rejections", ()))

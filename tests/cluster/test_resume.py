@@ -1,4 +1,7 @@
+import shutil
 import signal
+import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -8,6 +11,7 @@ from kill_trials import Trials
 from nsmpi.kernels import AVAILABLE
 from nsmpi.run import output as planning
 from nsmpi.runfile import RunFile, stores
+from nsmpi.settings import array_text
 from support import launching
 from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run, step_of
 
@@ -156,3 +160,71 @@ def test_a_killed_run_is_partial_and_its_lock_blocks_nobody(own, nsmpi, braked, 
     braked.release()
     nsmpi("run", braked.study, "-o", output, "--resume")
     assert_same_run(output, braked.reference)
+
+
+IMPORTING = """
+import own_constants
+
+def log_likelihood(batch):
+    return -0.5 * (batch["R_TOV"] - own_constants.radius) ** 2
+"""
+
+
+def test_a_change_in_an_imported_module_is_refused(nsmpi, output, tmp_path, monkeypatch):
+    module = type(sys)("own_constants")
+    module.radius = 11
+    monkeypatch.setitem(sys.modules, "own_constants", module)
+    (tmp_path / "study.toml").write_text(launching.PYTHON_STUDY)
+    (tmp_path / "mine.py").write_text(IMPORTING)
+    words = "run", tmp_path / "study.toml", "-o", output, "--resume", "--steps"
+    nsmpi(*words, 20)
+    before, module.radius = output.read_bytes(), 11.05
+    assert "log_likelihood in mine.py has changed" in nsmpi(*words, 40, status=2).err
+    assert output.read_bytes() == before
+
+
+def test_a_function_of_its_batch_is_refused_before_the_output_is_touched(nsmpi, finished, tmp_path):
+    (tmp_path / "study.toml").write_text(launching.PYTHON_STUDY)
+    (tmp_path / "mine.py").write_text("def log_likelihood(b):\n    return b['L'] - b['L'].mean()")
+    before = finished.read_bytes()
+    refusal = nsmpi("run", tmp_path / "study.toml", "-o", finished, "--overwrite", status=2).err
+    assert "log_likelihood in mine.py depends on its batch" in refusal
+    assert finished.read_bytes() == before
+
+
+# Its likelihood is a normal in R_TOV with an sd of 0.05 km, about $RADIUS or else 11 km.
+KILLED_IN_VERSION_1 = Path(__file__).with_name("version_1_killed.h5")
+ITS_STUDY = """
+[model]
+name = "spectral"
+
+[constraints]
+pulsar = {type = "pulsar_mass", mass = [2.08, 0.07]}
+mine = {type = "python", file = "mine.py"}
+
+[scenarios.old]
+walkers = 2
+constraints = ["pulsar", "mine"]
+
+[sampler]
+burn_in = 200
+steps = 3000
+thin = 50
+"""
+
+
+def test_a_killed_run_of_version_1_resumes_with_its_defaults(own, nsmpi, output, tmp_path):
+    shutil.copy(KILLED_IN_VERSION_1, output)
+    (tmp_path / "study.toml").write_text(ITS_STUDY)
+    with RunFile(output) as run:
+        assert run.partial and run.complete("old") == 10
+        (tmp_path / "mine.py").write_text(array_text(run.study.constraints["mine"].data["source"]))
+    words = "run", tmp_path / "study.toml", "-o", output, "--resume"
+    assert "has changed" in own.run(0, *words, env={"RADIUS": "11.1"}, status=2).stderr
+    assert "resuming from step 748" in own.run(0, *words, env={"NSMPI_VECTOR": "baseline"}).stderr
+    nsmpi(*words, "--steps", 3100)
+    nsmpi(*words, "--steps", 3200)  # The file has been written anew by now.
+    assert_is_start_of(KILLED_IN_VERSION_1, output)
+    with RunFile(output) as run:
+        assert not run.partial and run.complete("old") == 64
+        assert run.study.constraints["pulsar"].mass_prior == "up_to_M_TOV"

@@ -7,7 +7,9 @@ from nsmpi import convergence
 from nsmpi.cli import main
 from nsmpi.run.stopping import StoppingRule, least_steps
 from nsmpi.runfile import RunFile
+from nsmpi.sampler import advance, tallies
 from nsmpi.study import SamplerSettings
+from support import densities
 from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run
 
 LIMIT = "--steps", 60_000
@@ -101,3 +103,49 @@ def test_one_stuck_chain_among_many_never_meets_a_target():
     assert rule.is_met(chains, is_free_parameter=True)
     chains[7] = 0.1
     assert not rule.is_met(chains, is_free_parameter=True)
+
+
+def test_the_least_length_brings_proposals_into_a_mode_that_no_walker_knows():
+    """Walkers learn one peak. The box elsewhere has a twentieth of the volume that it fills."""
+    peak, sd = densities.normal(3, 0.06), 0.06
+    walkers = densities.start(peak, 4, 6000)
+    draws = advance(peak, walkers, 8000, 1)
+    steps = least_steps(draws[..., -1], tallies.evidence(np.array([w.tallies for w in walkers]))[0])
+    volume = 0.05 * (2 * np.pi * np.e * sd**2) ** 1.5
+    assert 4 * steps == pytest.approx(3 / (0.03 * volume), rel=0.1)
+
+    hits = []
+
+    def watched(unit):
+        hits.append(np.all(np.abs(unit - 0.85) < volume ** (1 / 3) / 2, axis=1).sum())
+        return peak.log_likelihood(unit)
+
+    advance(densities.Cube(3, watched), walkers, 8000 + 5 * steps, steps)
+    assert sum(hits) / 5 > 2
+
+
+@pytest.mark.parametrize("ln_evidence", [np.nan, -30.0, -1e300])
+def test_a_very_narrow_posterior_needs_the_steps_of_a_default_run(ln_evidence):
+    assert least_steps(np.zeros((8, 10)), ln_evidence) == SamplerSettings().steps
+
+
+FAR_MODE = """
+model.name = "maxwell"
+sampler.target_ess = 400
+scenarios.far_mode.constraints = ["light", "heavy"]
+constraints.light = {type = "radius", mass = 1.4, radius = [11.2, 0.05]}
+constraints.heavy = {type = "radius", mass = 2.0, radius = [11.0, 0.05]}
+"""
+
+
+@pytest.mark.slow
+def test_a_target_is_not_met_before_a_sticky_mode_is_found(nsmpi, output, tmp_path):
+    """Brute force gives 0.078 +- 0.003. Chains that pass early give 0.005 to 0.04."""
+    study = tmp_path / "far_mode.toml"
+    study.write_text(FAR_MODE)
+    words = "run", study, "-o", output, "--seed", 9, "--resume"
+    assert "too short to meet a target" in nsmpi(*words, "--steps", 20_000).out
+    nsmpi(*words, "--steps", 210_000)
+    with RunFile(output) as run:
+        assert run.complete("far_mode") > 10_000
+        assert (run.read("far_mode", "n_trans") > 0.5).mean() == pytest.approx(0.078, abs=0.035)
