@@ -8,6 +8,7 @@
 #SBATCH --mem-per-cpu=1G
 #SBATCH --time=00:30:00
 #SBATCH --kill-on-invalid-dep=yes
+#SBATCH --open-mode=append
 source "${NSMPI_JOBS:-jobs}/common.sh" || exit 2
 
 file=${1:?name the run file}

@@ -20,3 +20,7 @@ NSMPI_LAUNCHER=${NSMPI_LAUNCHER:-mpiexec}
 
 # A job that is still unfinished after this many requeues gives up.
 NSMPI_MOST_REQUEUES=${NSMPI_MOST_REQUEUES:-50}
+
+# Options of sbatch for the report alone, such as --partition=serial where the sampling job's
+# partition takes only large jobs.
+NSMPI_REPORT_OPTIONS=${NSMPI_REPORT_OPTIONS:-}

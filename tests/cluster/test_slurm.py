@@ -1,6 +1,7 @@
 """The scripts in jobs/, on a real SLURM."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -117,3 +118,82 @@ def test_an_array_runs_each_study(own, reference, tmp_path):
     assert_same_run(tmp_path / "runs/study.h5", reference)
     with RunFile(tmp_path / "runs/other seed.h5") as run:
         assert run.metadata["seed"] == 8 and not run.partial
+
+
+def test_the_report_goes_where_the_sampling_job_goes_but_keeps_its_size(own, tmp_path):
+    spellings = [
+        "--account=stars --partition=other --constraint=fast --chdir=sub --ntasks=4 --time=90",
+        "--account stars --ntasks 4 --partition other --nice --time 90 --constraint fast --chdir sub",
+        "-A stars -p other -n 4 -t 90 -C fast -D sub -k -J one_node",
+        "-sAstars -Op other -n4 -t90 -Cfast -Dsub --job-name many_nodes",
+        "--acco stars --part=other --ntasks=4 --time=90 --constr fast --chd=sub --exclusive",
+    ]
+    fields = "Account Partition Features WorkDir NumTasks TimeLimit"
+    script = f"""
+        mkdir sub
+        for options in {shlex.join(spellings)}; do
+            jobs/submit.sh -H --comment 'two words' $options one_node study.toml run.h5 >/dev/null
+        done
+        NSMPI_REPORT_OPTIONS='-p test -t 5' jobs/submit.sh -H {spellings[0]} one_node study.toml run.h5 >/dev/null
+        jobs/submit.sh --test-only one_node study.toml run.h5 2>/dev/null
+        for job in $(squeue --noheader --sort=i --format=%i); do
+            echo $(for name in {fields}; do field $job $name; done)
+        done
+        squeue --noheader --jobs=2 --format=%k
+    """
+    sampling = f"stars other fast {tmp_path}/sub 4 01:30:00"
+    report = f"stars other fast {tmp_path}/sub 1 00:30:00"
+    assert on_slurm(script, tmp_path, own).splitlines() == [
+        *[sampling, report] * len(spellings),
+        *[sampling, f"stars test fast {tmp_path}/sub 1 00:05:00"],
+        "two words",
+    ]
+
+
+TYPIST = """
+import os, pty, sys
+child, terminal = pty.fork()
+if not child:
+    os.execvp(sys.argv[1], sys.argv[1:])
+os.write(terminal, b"source typed.sh; exit\\n")
+try:
+    while os.read(terminal, 4096):
+        pass
+except OSError:
+    pass
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("installation", "plugin", "mpiexec"),
+    [
+        (launching.own, "none", "mpiexec -launcher fork"),
+        (launching.own, "pmi2", "mpiexec -launcher fork"),
+        (launching.open_mpi, "pmix", OPEN_MPIEXEC),
+    ],
+)
+def test_a_shell_from_srun_is_no_launcher(installation, plugin, mpiexec, tmp_path):
+    """A site's default MPI plugin leaves its variables in that shell too."""
+    run = "nsmpi run study.toml --steps 30 -o"
+    (tmp_path / "typist.py").write_text(TYPIST)
+    (tmp_path / "typed.sh").write_text(f"""
+        {run} alone.h5 2>alone.log
+        echo "$(nsmpi doctor)" >doctor.log
+        {mpiexec} -n 2 {run} mpiexec.h5 2>mpiexec.log
+        srun --overlap --mpi={plugin} -n 2 {run} srun.h5 2>srun.log
+        sbatch --wait --output=batch.log --wrap '{run} batch.h5'
+    """)
+    script = f"""
+        export PATH=$NSMPI_ENV/bin:$PATH HISTFILE=/dev/null
+        timeout 120 python typist.py srun --mpi={plugin} -n 4 --pty bash --norc
+        timeout 60 python typist.py srun --mpi={plugin} -n 2 --pty \\
+            bash -c '{run} direct.h5 2>>direct.log; true'
+    """
+    on_slurm(script, tmp_path, installation())
+    logs = {log.stem: log.read_text() for log in tmp_path.glob("*.log")}
+    assert "on 1 rank " in logs["alone"] and "on 1 rank " in logs["batch"], logs
+    assert "1 rank, serial writer" in logs["doctor"] and "on 2 ranks" in logs["mpiexec"], logs
+    for name in ("srun", "direct"):
+        assert ("does not match" if plugin == "none" else "on 2 ranks") in logs[name], logs
+        assert (tmp_path / f"{name}.h5").exists() == (plugin != "none")

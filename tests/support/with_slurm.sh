@@ -51,8 +51,9 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=16000
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=16000 Features=fast
 PartitionName=test Nodes=ALL Default=YES
+PartitionName=other Nodes=ALL
 CONF
 mkdir "$home/controller" "$home/node"
 
