@@ -1,5 +1,6 @@
 """What a failure prints, and the exit status that it ends with."""
 
+import io
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,8 +44,8 @@ class Failure(NamedTuple):
             return cls(130, "nsmpi: interrupted")
         if isinstance(error, RemoteError):
             return cls(1, str(error))
-        # A full disk, say: not the code's fault.
-        if isinstance(error, StorageError) or (isinstance(error, OSError) and error.errno):
+        from_system = isinstance(error, OSError) and error.errno  # A full disk, say.
+        if from_system or isinstance(error, StorageError | io.UnsupportedOperation):
             return cls(1, f"nsmpi: {error}")
         return cls(1, "".join(traceback.format_exception(error)).rstrip())
 

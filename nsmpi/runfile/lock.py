@@ -24,7 +24,6 @@ BEAT = 2.0  # s between heartbeats
 SILENCE = 10.0  # s without one, after which the holder counts as dead
 RECORD_BYTES = 512
 OPENINGS = 3  # of a lock file that is replaced each time, before its flock is distrusted
-_THE_FILE_ITSELF = os.O_NOFOLLOW | os.O_NONBLOCK  # not a link's target; no wait for a pipe
 
 
 class Holder(NamedTuple):
@@ -76,7 +75,7 @@ def _read_record(descriptor: int) -> bytes:
 def _read_anew(lock_path: Path) -> bytes:
     """Through a new descriptor, or NFS serves its cache. Empty if there is no such file."""
     try:
-        descriptor = os.open(lock_path, os.O_RDONLY | _THE_FILE_ITSELF)
+        descriptor = os.open(lock_path, os.O_RDONLY | os.O_NOFOLLOW)
     except FileNotFoundError:
         return b""
     try:
@@ -159,7 +158,7 @@ class RunLock:
             if _is_no_file(self._lock_path):
                 raise self._foreign()
             try:
-                flags = os.O_RDWR | os.O_CREAT | _THE_FILE_ITSELF
+                flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
                 self._descriptor = os.open(self._lock_path, flags, 0o666)
             except OSError as error:
                 raise self._unwritable(error) from error
@@ -183,8 +182,7 @@ class RunLock:
             holder = Holder.parse(record)
             if not holder and record.strip(b"\0"):  # A crash can leave it empty, or as zeros.
                 raise self._foreign()
-            lost_its_flock = holder and holder.is_local and holder.has_flock and self.has_flock
-            if holder and not lost_its_flock and self._is_beating(holder):
+            if holder and self._is_alive(holder):
                 raise self._refusal()
             is_vacant = True
             self._beat()
@@ -218,8 +216,13 @@ class RunLock:
         except (_LockedOut, PermissionError):  # The mandatory lock may be this job's own.
             return _read_record(self._descriptor) if self._is_in_place() else b""
 
-    def _is_beating(self, holder: Holder) -> bool:
-        """Watches for a change, since the clocks of two nodes need not agree."""
+    def _is_alive(self, holder: Holder) -> bool:
+        """Watches for a heartbeat, since the clocks of two nodes need not agree."""
+        if holder.is_known_dead or (self.has_flock and holder.has_flock and holder.is_local):
+            return False
+        if self.has_flock and not holder.has_flock:  # A mandatory one would silence the holder.
+            fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+            self.has_flock = False
         deadline = time.monotonic() + SILENCE
         while not holder.is_known_dead and time.monotonic() < deadline:
             time.sleep(BEAT / 10)

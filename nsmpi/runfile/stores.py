@@ -7,10 +7,10 @@ import errno
 import os
 import socket
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -82,58 +82,43 @@ class FileMap:
         )
 
 
-class Store(ABC):
-    name: str
+class Store:
+    """Plain system calls, for one process: it then needs no MPI library."""
+
+    name = "serial"
 
     def __init__(self, file_map: FileMap) -> None:
         self.path, self.extents = file_map.path, file_map.extents
+        with storing("open", self.path):
+            self._descriptor = os.open(self.path, os.O_RDWR)
 
     def write(self, dataset: str, start: Index, values: ArrayLike) -> None:
         extent = self.extents[dataset]
         run = np.ascontiguousarray(values, extent.dtype)
-        with _reported("write", self.path):
+        with storing("write", self.path):
             self._write(dataset, start, extent.address(start, len(run)), run)
 
     def read(self, dataset: str, start: Index, count: int) -> NDArray[Any]:
         extent = self.extents[dataset]
         run = np.empty(count, extent.dtype)
-        with _reported("read", self.path):
+        with storing("read", self.path):
             self._read(dataset, start, extent.address(start, count), run)
         return run
 
     def sync(self) -> None:
         """Return once this rank's writes are on disk."""
-        with _reported("write", self.path):
-            self._sync()
+        with storing("write", self.path):
+            disk.sync(self._descriptor)
 
     def close(self) -> None:
-        with _reported("write", self.path):
-            self._close()
+        with storing("write", self.path):
+            os.close(self._descriptor)
 
-    @abstractmethod
-    def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None: ...
+    def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
+        disk.write_at(self._descriptor, run.view(np.uint8).data, address)
 
-    @abstractmethod
-    def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None: ...
-
-    @abstractmethod
-    def _sync(self) -> None: ...
-
-    @abstractmethod
-    def _close(self) -> None: ...
-
-
-@contextmanager
-def _reported(action: str, path: Path) -> Iterator[None]:
-    """MPI and h5py raise RuntimeError too, with the system's error within a stack of their own."""
-    try:
-        yield
-    except (OSError, RuntimeError) as error:
-        text = " ".join(str(error).split())
-        named = [cause for cause in map(os.strerror, errno.errorcode) if cause in text]
-        raise StorageError(
-            f"cannot {action} {path}: {max(named, key=len, default=text)}"
-        ) from error
+    def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
+        _check_count(os.preadv(self._descriptor, [run.view(np.uint8).data], address), run)
 
 
 def _check_count(moved: int, run: NDArray[Any]) -> None:
@@ -141,36 +126,57 @@ def _check_count(moved: int, run: NDArray[Any]) -> None:
         raise OSError(f"only {moved} of {run.nbytes} bytes were moved")
 
 
-class ParallelStore(Store):
+@contextmanager
+def _explained(plain_call: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Turn a failure of MPI or h5py into an OSError that names the system's error.
+
+    ROMIO has that within a stack of messages. Open MPI drops it, so `plain_call` meets it again.
+    """
+    try:
+        yield
+    except (OSError, RuntimeError, KeyError) as error:  # h5py: a dataset that it cannot open
+        text = " ".join(str(error).split())
+        named = [cause for cause in map(os.strerror, errno.errorcode) if cause in text]
+        if not named:
+            plain_call()
+        summary = text.partition(", error stack")[0].strip()
+        raise OSError(max(named, key=len, default=summary)) from error
+
+
+class ParallelStore(Store, ABC):
     """A store that ranks open together, through their MPI library."""
 
     def __init__(self, file_map: FileMap, world: mpi.World) -> None:
         super().__init__(file_map)
-        with storing("open", self.path):
-            descriptor = os.open(self.path, os.O_RDWR)
-        try:
-            with storing("write", self.path):
-                lacks = not disk.sync(descriptor), disk.free_bytes(self.path) is None
-            self._lacks_sync, lacks_statfs = world.meet(*lacks)  # MPI takes either for a failure.
-            names = [str(self.path)]
-            # ROMIO before MPICH 4.1 reads all before a colon as the name of a file system. A prefix
-            # would choose its driver blindly, so it gets another name for the file.
-            if ":" in str(self.path):
-                names.append(f"/dev/fd/{descriptor}")
-            if lacks_statfs:  # ROMIO cannot tell the file system then: name its plain driver.
-                names.append(f"ufs:{self.path}")
-            self._open_first(names, world)
-        finally:
-            with suppress(OSError):  # Nothing was written through it.
-                os.close(descriptor)
+        with storing("write", self.path):
+            lacks = not disk.sync(self._descriptor), disk.free_bytes(self.path) is None
+        self._lacks_sync, lacks_statfs = world.meet(*lacks)  # MPI takes either for a failure.
+        names = [str(self.path)]
+        # ROMIO before MPICH 4.1 reads all before a colon as the name of a file system. A prefix
+        # would choose its driver blindly, so it gets another name for the file.
+        if ":" in str(self.path):
+            names.append(f"/dev/fd/{self._descriptor}")
+        if lacks_statfs:  # ROMIO cannot tell the file system then: name its plain driver.
+            names.append(f"ufs:{self.path}")
+        self._open_first(names, world)
+
+    def sync(self) -> None:
+        if not self._lacks_sync:
+            with storing("write", self.path), _explained(super().sync):
+                self._sync_together()
+
+    def close(self) -> None:
+        with storing("write", self.path), _explained():
+            self._close_together()
+        super().close()
 
     def _open_first(self, names: list[str], world: mpi.World) -> None:
         """Open the file by the first name that serves every rank."""
         for name in names:
             failure = None
             try:
-                with _reported("open", self.path):
-                    self._open(name, world.comm)
+                with storing("open", self.path), _explained():
+                    self._open_together(name, world.comm)
             except StorageError as error:
                 failure = error
             if not world.meet(failure is not None)[0]:
@@ -179,12 +185,14 @@ class ParallelStore(Store):
             raise failure
         world.meet()  # Raises PeerFailed.
 
-    def sync(self) -> None:
-        if not self._lacks_sync:
-            super().sync()
+    @abstractmethod
+    def _open_together(self, name: str, comm: Any) -> None: ...
 
     @abstractmethod
-    def _open(self, name: str, comm: Any) -> None: ...
+    def _sync_together(self) -> None: ...
+
+    @abstractmethod
+    def _close_together(self) -> None: ...
 
 
 class MpioStore(ParallelStore):
@@ -192,20 +200,26 @@ class MpioStore(ParallelStore):
 
     name = "mpio"
 
-    def _open(self, name: str, comm: Any) -> None:
+    def _open_together(self, name: str, comm: Any) -> None:
         self._file = h5py.File(name, "r+", driver="mpio", comm=comm, libver="earliest")
         self._dataset = cache(self._file.__getitem__)
 
     def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
-        self._dataset(dataset)[*start[:-1], start[-1] : start[-1] + len(run)] = run
+        with _explained(partial(super()._write, dataset, start, address, run)):
+            self._dataset(dataset)[*start[:-1], start[-1] : start[-1] + len(run)] = run
 
     def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
-        run[:] = self._dataset(dataset)[*start[:-1], start[-1] : start[-1] + len(run)]
+        plain_read = partial(super()._read, dataset, start, address, run)
+        with _explained(plain_read):
+            run[:] = self._dataset(dataset)[*start[:-1], start[-1] : start[-1] + len(run)]
+        # Open MPI reports a failed read as one of no bytes, and HDF5 fills that up with zeros.
+        if not run.view(np.uint8).any():
+            plain_read()
 
-    def _sync(self) -> None:
+    def _sync_together(self) -> None:
         self._file.flush()
 
-    def _close(self) -> None:
+    def _close_together(self) -> None:
         self._file.close()
 
 
@@ -214,47 +228,26 @@ class MpiIoStore(ParallelStore):
 
     name = "mpi-io"
 
-    def _open(self, name: str, comm: Any) -> None:
+    def _open_together(self, name: str, comm: Any) -> None:
         MPI = mpi.library()
         self._file = MPI.File.Open(comm, name, MPI.MODE_RDWR)
         self._status = MPI.Status()
 
     def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
-        self._file.Write_at(address, run.view(np.uint8), self._status)
-        _check_count(self._status.Get_count(), run)
+        with _explained(partial(super()._write, dataset, start, address, run)):
+            self._file.Write_at(address, run.view(np.uint8), self._status)
+            _check_count(self._status.Get_count(), run)
 
     def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
-        self._file.Read_at(address, run.view(np.uint8), self._status)
-        _check_count(self._status.Get_count(), run)
+        with _explained(partial(super()._read, dataset, start, address, run)):
+            self._file.Read_at(address, run.view(np.uint8), self._status)
+            _check_count(self._status.Get_count(), run)
 
-    def _sync(self) -> None:
+    def _sync_together(self) -> None:
         self._file.Sync()
 
-    def _close(self) -> None:
+    def _close_together(self) -> None:
         self._file.Close()
-
-
-class SerialStore(Store):
-    """Plain system calls, for one process: it then needs no MPI library."""
-
-    name = "serial"
-
-    def __init__(self, file_map: FileMap) -> None:
-        super().__init__(file_map)
-        with storing("open", self.path):
-            self._descriptor = os.open(self.path, os.O_RDWR)
-
-    def _write(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
-        disk.write_at(self._descriptor, run.view(np.uint8).data, address)
-
-    def _read(self, dataset: str, start: Index, address: int, run: NDArray[Any]) -> None:
-        _check_count(os.preadv(self._descriptor, [run.view(np.uint8).data], address), run)
-
-    def _sync(self) -> None:
-        disk.sync(self._descriptor)
-
-    def _close(self) -> None:
-        os.close(self._descriptor)
 
 
 def choose_writer(wanted: str, world: mpi.World) -> str:
@@ -266,7 +259,7 @@ def choose_writer(wanted: str, world: mpi.World) -> str:
             "leave out --writer, or install parallel h5py with environment.yml"
         )
     if world.comm is None:
-        return SerialStore.name
+        return Store.name
     return wanted if wanted != "auto" else MpioStore.name if has_mpio else MpiIoStore.name
 
 
@@ -277,8 +270,8 @@ def open_store(world: mpi.World, path: Path, writer: str) -> Iterator[Store]:
     file_map.check_shared()
     world.meet()
     store: Store
-    if writer == SerialStore.name:
-        store = SerialStore(file_map)
+    if writer == Store.name:
+        store = Store(file_map)
     else:
         store = (MpioStore if writer == MpioStore.name else MpiIoStore)(file_map, world)
     try:

@@ -43,14 +43,22 @@ def test_a_fault_closes_the_mpio_file_and_leaves_it_resumable(tmp_path, output):
     assert "resuming from step" in conda.run(2, *words, "--resume").stderr
 
 
+def old_romio():
+    """Open MPI 4 also ships the MPI-IO of MPICH 3, which treats a colon as MPICH 4.0 does."""
+    open_mpi = launching.open_mpi()
+    return replace(open_mpi, variables=open_mpi.variables | {"OMPI_MCA_io": "romio321"})
+
+
 @pytest.mark.parametrize(
-    "installation", [launching.own, launching.parallel_h5py, launching.open_mpi]
+    "installation", [launching.own, launching.parallel_h5py, launching.open_mpi, old_romio]
 )
-def test_a_path_with_a_colon_and_a_space(installation, study, tmp_path):
-    """MPI-IO takes what stands before a colon for the name of a file system."""
-    path = tmp_path / "run at 12:30.h5"
-    installation().run(2, "run", study, "-o", path, "--steps", 30)
-    assert step_of(path) == 730
+def test_a_path_with_colons_and_a_space(installation, study, tmp_path):
+    """ROMIO takes what stands before a colon for the name of a file system."""
+    (tmp_path / "nfs:a").mkdir()
+    path = Path("nfs:a", "run at 12:30.h5")
+    installation().run(2, "run", study, "-o", path, "--steps", 30, cwd=tmp_path)
+    assert step_of(tmp_path / path) == 730
+    assert list((tmp_path / "nfs:a").iterdir()) == [tmp_path / path]
 
 
 def test_open_mpi_stops_on_a_signal_and_resumes(braked, output):
