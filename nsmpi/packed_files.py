@@ -20,7 +20,7 @@ ZIP_ERRORS = (
 )
 # Numbers pack by a factor of 2 to 5, and chains that repeat their rows by a few tens.
 _HIGHEST_RATIO = 100
-_ALWAYS_UNPACKED = 2**23  # bytes
+_ALWAYS_UNPACKED = 2**21  # bytes
 
 
 def read_unpacked(path: Path, limit: int) -> bytes:

@@ -38,11 +38,12 @@ class ArrayColumns(NamedColumns):
     arrays: Sequence[Any]
 
     def numbers(self, indices: Sequence[int]) -> Floats:
+        rows = max(map(len, self.arrays))
         for index in indices:
             array = self.arrays[index]
             require(
-                array.dtype.kind in _NUMBERS and array.ndim == 1,
-                f"{self.path}: {self.title(index)} does not hold real numbers",
+                array.dtype.kind in _NUMBERS and array.shape == (rows,),
+                f"{self.path}: {self.title(index)} does not hold {rows:,} real numbers",
             )
         return np.column_stack([self.arrays[index] for index in indices]).astype(np.float64)
 
@@ -94,7 +95,7 @@ def _npz_arrays(path: Path, limit: int) -> dict[str, Any]:
 
 
 def _json_arrays(node: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Each list that is an array, by its path. Bilby wraps its tables in {"content": ...}."""
+    """Each list as an array, by its path. Bilby wraps its tables in {"content": ...}."""
     if isinstance(node, dict):
         if "content" in node and ("__dataframe__" in node or "__array__" in node):
             yield from _json_arrays(node["content"], name)
@@ -102,9 +103,11 @@ def _json_arrays(node: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         for key, child in node.items():
             yield from _json_arrays(child, f"{name}/{key[:200]}".removeprefix("/"))
     elif isinstance(node, list):
-        with suppress(ValueError, TypeError, OverflowError):
-            is_text = name.endswith("parameter_names")
-            yield name, np.array(node, dtype=object if is_text else float)
+        try:
+            array = np.array(node, dtype=float)
+        except (ValueError, TypeError, OverflowError):
+            array = np.fromiter(node, dtype=object)
+        yield name, array
 
 
 def _read_hdf5(path: Path, dataset: str | None, limit: int) -> ArrayColumns:
@@ -154,8 +157,10 @@ def _tables(arrays: Mapping[str, Any]) -> dict[str, Any]:
             for key in numeric:
                 tables.pop(f"{group}/{key}".lstrip("/"), None)
             tables[group] = numeric
-        elif columns := {key: x for key, x in numeric.items() if x.ndim == 1}:
-            tables[group] = columns
+        elif rows := max((len(x) for x in numeric.values() if x.ndim == 1), default=0):
+            # A column of text or of another length stays, so that using it gets a message.
+            lists = {key: x for key, x in members.items() if x.ndim == 1 and not x.dtype.names}
+            tables[group] = {key: x for key, x in lists.items() if len(x) <= rows}
     return tables
 
 
@@ -178,7 +183,7 @@ def _columns_of(path: Path, table: Any) -> ArrayColumns:
     rows = max(max(part.shape, default=0) for part in parts)
     require(0 < rows <= MAX_ROWS, f"{path} must have 1 to {MAX_ROWS:,} rows, not {rows:,}")
     if isinstance(table, dict):
-        named = _group_columns(path, {name: array[()] for name, array in table.items()}, rows)
+        named = _group_columns(path, {name: array[()] for name, array in table.items()})
     elif table.dtype.names:
         records = table[()].ravel()
         named = {name: records[name] for name in table.dtype.names}
@@ -190,12 +195,12 @@ def _columns_of(path: Path, table: Any) -> ArrayColumns:
     return ArrayColumns(path, names, len(named), list(named.values()))
 
 
-def _group_columns(path: Path, arrays: dict[str, Any], rows: int) -> dict[str, Any]:
+def _group_columns(path: Path, arrays: dict[str, Any]) -> dict[str, Any]:
     if "parameter_names" in arrays and "samples" in arrays:
         names = [x.decode() if isinstance(x, bytes) else str(x) for x in arrays["parameter_names"]]
         return dict(zip(names, np.atleast_2d(arrays["samples"]).T, strict=True))
     if not _is_mesh(arrays):
-        return {name: array for name, array in arrays.items() if len(array) == rows}
+        return arrays
     height, width = max((x.shape for x in arrays.values()), key=len)
     require(
         height != width,

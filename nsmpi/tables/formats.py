@@ -141,7 +141,7 @@ def _shown_format(file: Columns) -> str:
         return "lorene" if _starts_with_index(file) else "rns"
     if file.width == 2 and named_by_lal:
         return "lal"
-    return "compose_table" if ".table" in file.path.suffixes[-2:] else "text"
+    return "compose_table" if ".table" in map(str.lower, file.path.suffixes[-2:]) else "text"
 
 
 def _starts_with_index(file: Columns) -> bool:
@@ -229,9 +229,9 @@ def _lists_stars(file: NamedColumns) -> bool:
         values = file.read(range(min(file.width, 5)))
     except InputError:
         return False
-    low, middle = np.quantile(values, [0.1, 0.6], axis=0)
-    heaviest = values.max(axis=0)
-    return bool(np.any((low > 6) & (middle < 20)) and np.any((heaviest > 0.8) & (heaviest < 4.5)))
+    radii = (values.min(axis=0) > 4) & (np.mean(values < 20, axis=0) > 0.2)
+    masses = (values.max(axis=0) > 0.8) & (values.max(axis=0) < 4.5)
+    return bool(radii.any() and masses.any())
 
 
 def _factor(file: NamedColumns, name: str, label: Label) -> float:

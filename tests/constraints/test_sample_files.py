@@ -115,6 +115,8 @@ FAULTS = [
     (MassRadiusSamples, npy(np.array([{}])), {}, "cannot read"),
     (MassRadiusSamples, text("a.h5", M, R), {}, "cannot read"),
     (MassRadiusSamples, hdf5(a=RECORDS, b=RECORDS), {}, "set dataset to one of: a, b"),
+    (MassRadiusSamples, hdf5(M=M, R=R, weight=W[1:]), {}, "does not hold 400 real numbers"),
+    (MassRadiusSamples, hdf5(M=M, R=R, weight=W.astype("S")), {}, "does not hold 400 real"),
     (MassRadiusSamples, lambda _: "absent.dat", {}, "No such file"),
     (Merger, binary(DETECTOR), {}, "give the redshift"),
     (Merger, binary(DETECTOR), {"frame": "source"}, "is in the detector frame"),

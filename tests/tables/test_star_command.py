@@ -197,6 +197,8 @@ def test_published_tables(shared_data, capsys, path, surface, heaviest, radius):
 
 def test_published_tables_without_a_crust(shared_data):
     hybrid = shared_data / "eos/compose/CMF6_hybrid"
+    with pytest.raises(InputError, match="mass-radius curve"):
+        nsmpi.star(hybrid / "eos.mr")
     bare = nsmpi.star(hybrid, surface="own")
     assert bare["M_TOV"] == pytest.approx(2.014, abs=0.005)
     assert bare["R_1.4"] == pytest.approx(12.58, abs=0.03)
