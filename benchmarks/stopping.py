@@ -1,6 +1,6 @@
 """Where `target_ess` stops a run, against stopping at the first check that the chains pass.
 
-python benchmarks/stopping.py [SEEDS]; about 35 CPU seconds a seed.
+python benchmarks/stopping.py [SEEDS]; about 45 CPU seconds a seed.
 """
 
 import contextlib
@@ -15,23 +15,15 @@ from nsmpi.convergence import judged_columns
 from nsmpi.run.stopping import StoppingRule
 from nsmpi.runfile import RunFile
 
-# P(n_trans > 0.5) = 0.078 +- 0.003, by brute force, in a mode of its own.
-FAR_MODE = """
-model.name = "maxwell"
-sampler.target_ess = 400
-scenarios.far_mode.constraints = ["light", "heavy"]
-constraints.light = {type = "radius", mass = 1.4, radius = [11.2, 0.05]}
-constraints.heavy = {type = "radius", mass = 2.0, radius = [11.0, 0.05]}
-"""
+FAR_MODE = Path(__file__).parents[1] / "tests/reference/far_mode.toml"
 
 
 @contextlib.contextmanager
 def sampled(seed: int) -> Iterator[RunFile]:
     with tempfile.TemporaryDirectory() as folder:
-        study, output = Path(folder, "study.toml"), Path(folder, "run.h5")
-        study.write_text(FAR_MODE)
+        output = Path(folder, "run.h5")
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            assert main(["run", str(study), "-o", str(output), "--seed", str(seed)]) == 0
+            assert main(["run", str(FAR_MODE), "-o", str(output), "--seed", str(seed)]) == 0
         with RunFile(output) as run:
             yield run
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from nsmpi.mpi import World
 from nsmpi.signals import StopRequest
 
-MEETING_SECONDS = 4.0  # between meetings of ranks that are still at work
+# Between meetings of ranks that are at work. With one call, it is within a failed rank's patience.
+MEETING_SECONDS = 3.0
 
 
 class _Abandoned(Exception):

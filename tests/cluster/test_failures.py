@@ -13,13 +13,10 @@ from support.launching import PYTHON_STUDY, assert_same_run
 LIKELIHOOD = """
 import os, time
 import numpy as np
-calls = 0
 
 def log_likelihood(batch):
-    global calls
-    calls += 1
     rank = int(os.environ["PMI_RANK"])
-    if calls > 8:
+    if os.path.exists(__file__.replace("mine.py", "run.h5")):  # Sampling has begun.
         {fault}
     return np.zeros(len(batch))
 """

@@ -1,4 +1,5 @@
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -129,20 +130,10 @@ def test_a_very_narrow_posterior_needs_the_steps_of_a_default_run(ln_evidence):
     assert least_steps(np.zeros((8, 10)), ln_evidence) == SamplerSettings().steps
 
 
-FAR_MODE = """
-model.name = "maxwell"
-sampler.target_ess = 400
-scenarios.far_mode.constraints = ["light", "heavy"]
-constraints.light = {type = "radius", mass = 1.4, radius = [11.2, 0.05]}
-constraints.heavy = {type = "radius", mass = 2.0, radius = [11.0, 0.05]}
-"""
-
-
 @pytest.mark.slow
-def test_a_target_is_not_met_before_a_sticky_mode_is_found(nsmpi, output, tmp_path):
+def test_a_target_is_not_met_before_a_sticky_mode_is_found(nsmpi, output):
     """Brute force gives 0.078 +- 0.003. Chains that pass early give 0.005 to 0.04."""
-    study = tmp_path / "far_mode.toml"
-    study.write_text(FAR_MODE)
+    study = Path(__file__).parents[1] / "reference/far_mode.toml"
     words = "run", study, "-o", output, "--seed", 9, "--resume"
     assert "too short to meet a target" in nsmpi(*words, "--steps", 20_000).out
     nsmpi(*words, "--steps", 210_000)
