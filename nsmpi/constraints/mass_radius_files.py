@@ -46,7 +46,6 @@ _GRID_ROLES = {
 }
 _UNDERSHOOT = 0.01  # of the peak: how far below 0 its makers' interpolation may have left a grid
 _MOST_NODES = 10_000_000
-_WIDEST_LOG_SPREAD = 6.0  # ln L of a posterior in d dimensions has an sd of about sqrt(d / 2)
 
 
 def read_mass_radius(
@@ -87,13 +86,15 @@ def _unexplained(table: NamedColumns) -> InputError:
     )
     if all(varying_values(table, index) is not None for index in (0, 1)):
         points = read_points(table, [0, 1])
-        if find_lattice(points):
-            order = '"M", "R"' if points[:, 0].max() < points[:, 1].max() else '"R", "M"'
+        low, high = np.sort(np.median(points, axis=0))
+        like_stars = 0.2 < low < MASS_RANGE[1] <= high < RADIUS_RANGE[1]
+        if like_stars and find_lattice(points):
+            order = '"M", "R"' if np.median(points[:, 0]) == low else '"R", "M"'
             example = (
                 f'they look like a grid; list them as in columns = [{order}, "likelihood"], where '
                 f"the last is one of {', '.join(_GRID_ROLES)}"
             )
-        else:
+        elif like_stars:
             _refuse_outline(table, points)
     return InputError(
         f"{table.path} has {table.width} columns that its header does not explain, and {example}"
@@ -109,22 +110,19 @@ def _refuse_outline(table: NamedColumns, points: Floats) -> None:
 
 
 def _refuse_likelihood_scan(table: NamedColumns, found: dict[str, int], points: Floats) -> None:
-    """Points that were not drawn from the posterior leave the information to another column."""
+    """Points that are spread evenly leave the information to another column, if there is one."""
     offsets = points - points.mean(axis=0)
     # The kurtosis is 1.8 for points spread evenly, and 3 for a normal.
-    even = np.any(np.mean(offsets**4, axis=0) < 2.1 * np.mean(offsets**2, axis=0) ** 2)
-    for index in other_columns(table, found):
-        values = varying_values(table, index)
-        is_log = _headed_role(table, index) in _GRID_ROLES
-        if values is not None and (even or (is_log and values.std() > _WIDEST_LOG_SPREAD)):
-            raise may_be_weight(table, index, "log_weight")
+    if np.any(np.mean(offsets**4, axis=0) < 2.1 * np.mean(offsets**2, axis=0) ** 2):
+        for index in other_columns(table, found):
+            if varying_values(table, index) is not None:
+                raise may_be_weight(table, index, "log_weight")
 
 
 def _headed_role(table: NamedColumns, index: int) -> str | None:
     heading = table.names[index] if table.names else ""
-    heading = re.sub(
-        r"\(\W*(M\W+R|R\W+M)\b.*\)|[()]", " ", heading
-    )  # P(M,R) is P, and ln(L) is lnL
+    # P(M,R) is P, but ln(L) is lnL.
+    heading = re.sub(r"\(\W*(M\W+R|R\W+M)\b.*\)|[()]", " ", heading)
     name = "-" * heading.startswith(("-", "\u2212")) + plain_name(heading)
     for role, headings in WEIGHTS.items():
         if name in map(plain_name, headings):
@@ -191,9 +189,20 @@ def _read_grid(
         raise InputError(
             f"{table.place(int(clash.argmax()))}: this point of the grid has two values"
         )
+    if to_log is None and _looks_logarithmic(grid):
+        raise InputError(
+            f"{where} is lowest inside the grid, or nearly level; if it is a chi2 or a "
+            "log_likelihood, call it that in columns"
+        )
     if not filled.all():
         notes.append(f"{np.count_nonzero(~filled):,} of the points have no value, and count as 0")
     if role in WEIGHTS:  # A weight is a cell's probability, not a density.
         grid /= np.outer(*map(np.gradient, lattice.axes))
     with located(str(table.path)):
         return density_of_grid(lattice.axes, grid), "; ".join(notes)
+
+
+def _looks_logarithmic(grid: Floats) -> bool:
+    """Whether values with a peak of 1 form the bowl of a chi^2, or sit on the offset of a ln L."""
+    rim = np.r_[grid[0], grid[-1], grid[:, 0], grid[:, -1]]
+    return bool(0.5 < grid.min() < 1 or (rim.max() == 1 and grid.min() < rim.min()))

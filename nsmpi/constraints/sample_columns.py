@@ -21,6 +21,8 @@ WEIGHTS = {
 }
 _WEIGHT_LIKE = re.compile(r"weight|^(prob|probability|p|likelihood|posterior|count|multiplicity)$")
 _ROUNDING = 1e-9  # of a column's largest value; a value less far below zero is zero
+_LOG_LIKELIHOOD = re.compile(r"(ln|log)(l|p|like|likelihood|prob|post|posterior)")
+_WIDEST_LOG_SPREAD = 6.0  # ln L of a posterior in d dimensions has an sd of about sqrt(d / 2)
 _MOST_EXAMINED = 20  # unexplained columns
 
 
@@ -168,11 +170,14 @@ def _find_weight(table: NamedColumns, found: dict[str, int], bare: bool) -> None
             found[role] = index
             return
     for examined, index in enumerate(other_columns(table, found)):
-        if table.names and _WEIGHT_LIKE.search(plain_name(table.names[index])):
+        name = plain_name(table.names[index]) if table.names else ""
+        any_may_weigh, is_log = bare or not table.names, _LOG_LIKELIHOOD.fullmatch(name)
+        if _WEIGHT_LIKE.search(name) or (any_may_weigh and examined >= _MOST_EXAMINED):
             raise may_be_weight(table, index)
-        if bare or not table.names:
-            values = varying_values(table, index)
-            if examined >= _MOST_EXAMINED or (values is not None and not _negative(values).any()):
+        if (any_may_weigh or is_log) and (values := varying_values(table, index)) is not None:
+            if is_log and values.std() > _WIDEST_LOG_SPREAD:  # a scan, not a posterior
+                raise may_be_weight(table, index, "log_weight")
+            if any_may_weigh and not _negative(values).any():
                 raise may_be_weight(table, index)
 
 

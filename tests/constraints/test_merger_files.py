@@ -42,6 +42,7 @@ def assert_same(folder, found):
             {"redshift": 0.1},
         ),
         ("mchirp_source q lambda1 lambda2", (CHIRP, M1 / M2, L1, L2), {}),
+        (f"{MERGER_HEADER} log_likelihood", (BINARY, 500 - L1 / 300), {}),
         ("m1_source m2_source lambda1 lambda2", (M2, M1, L2, L1), {}),
         (
             "m1 m2 Mc_source q lambda1 lambda2",
@@ -98,6 +99,7 @@ AS_MASSES = {"columns": ["m1", "m2", "Lambda1", "Lambda2"], "frame": "source"}
         ("", (CHIRP, M1 / M2, L1, L2), AS_MASSES, "look like a chirp mass"),
         ("", (M2 / M1, CHIRP, L1, L2), AS_MASSES, "column 2 and column 1 look like"),
         (MERGER_HEADER, (M1, M2, np.r_[-0.5, L1[1:]], L2), {}, "line 2: -0.5 .* cannot be Lambda1"),
+        (f"{MERGER_HEADER} lnL", (BINARY, 500 - L1 / 10), {}, "may be a log weight"),
         (MERGER_HEADER, (M1, M2, 0 * L1, 0 * L2), {}, "measure no tides"),
         (MERGER_HEADER, (4 * M1, M2, L1, L2), {}, "too heavy for a neutron star"),
         ("m1_source m2_source lambda2", (M1, M2, L2), {}, "has no column Lambda1"),
