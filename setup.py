@@ -9,6 +9,7 @@ from setuptools import Extension, find_packages, setup
 
 # Neither flag changes a value or the handling of NaN; both let loops with sqrt or ?: vectorise.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+EXTRA = os.environ.get("NSMPI_EXTRA_FLAGS", "").split()  # .ci/sanitized sets these
 AVX2 = ["-mavx2", "-mfma", "-ffp-contract=fast"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
 # Vector level: its flags, and how many stars or densities a loop takes at a time.
@@ -42,7 +43,8 @@ def extensions() -> list[Extension]:
             extension = Extension(
                 f"nsmpi.kernels.{name}",
                 [str(source)],
-                extra_compile_args=FLAGS + flags,
+                extra_compile_args=FLAGS + flags + EXTRA,
+                extra_link_args=EXTRA,
                 define_macros=[("LANES", str(lanes))],
                 depends=[str(path) for path in sources.glob("*.pxd")],
             )

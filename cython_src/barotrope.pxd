@@ -3,11 +3,11 @@
 # Points 2i, 2i + 1 and 2i + 2 form one step, evenly spaced in some smooth coordinate. A step with
 # no change in pressure is a break: a density jump, or a kink in cs2.
 
-from libc.math cimport NAN
+from libc.math cimport NAN, sqrt
 
 from interpolation cimport Cubic, hermite, invert_rising, rate_at, value_at
 from matter cimport BY_ENTHALPY, BY_EPS, BY_N, BY_PRESSURE, Matter, Variable, variable_of
-from table cimport Row, Table, along_row, look_up
+from table cimport Row, Table, along_row, chord, look_up
 from vector_math cimport vexp
 
 cdef enum:
@@ -19,6 +19,7 @@ cdef struct Barotrope:
     int core  # the first point of the core
     double mu_surface  # the core's baryon chemical potential, continued to h = 0
     double eps_quark  # where quark matter begins: inf if nowhere, NaN if the model cannot say
+    bint rough  # cs2 has kinks between the breaks, so splines of the stars converge slowly
     bint later_branches  # whether stars denser than the heaviest may count as stable
     # Steps through tables suit the solver but not interpolation, so look-ups use these:
     const Table* crust  # NULL without one
@@ -37,13 +38,13 @@ cdef inline void append(Barotrope* barotrope, Matter point) noexcept nogil:
     barotrope.count += 1
 
 
-cdef inline void append_step(Barotrope* barotrope, Matter end) noexcept nogil:
-    """Add a step known only by its ends.
+cdef inline Matter step_middle(Matter start, Matter end) noexcept nogil:
+    """The middle of a step known only by its ends.
 
-    The middle is put at half the enthalpy, with the density that makes Simpson's rule give
+    It is put at half the enthalpy, with the density that makes Simpson's rule give
     dP = (eps + P) dh exactly. The step then weighs what it should, whatever kinks it spans.
     """
-    cdef Matter start = barotrope.points[barotrope.count - 1], middle = end
+    cdef Matter middle = end
     cdef double rise = end.enthalpy - start.enthalpy
     cdef double low = start.eps + start.pressure, high = end.eps + end.pressure
     middle.enthalpy -= 0.5 * rise
@@ -53,7 +54,11 @@ cdef inline void append_step(Barotrope* barotrope, Matter end) noexcept nogil:
         middle.eps = (
             1.5 * (end.pressure - start.pressure) / rise - 0.25 * (low + high) - middle.pressure
         )
-    append(barotrope, middle)
+    return middle
+
+
+cdef inline void append_step(Barotrope* barotrope, Matter end) noexcept nogil:
+    append(barotrope, step_middle(barotrope.points[barotrope.count - 1], end))
     append(barotrope, end)
 
 
@@ -106,6 +111,51 @@ cdef inline double sound_speed_between(const Matter* pair, Cubic pressure, doubl
     return rate_at(pressure, t) / width
 
 
+cdef inline Matter matter_between(const Matter* pair, double t) noexcept nogil:
+    """Matter a fraction t of the way in eps from a point to the next."""
+    cdef Cubic pressure = between(pair, BY_PRESSURE)
+    return Matter(
+        pair[0].eps + t * (pair[1].eps - pair[0].eps),
+        value_at(pressure, t),
+        sound_speed_between(pair, pressure, t),
+        value_at(between(pair, BY_ENTHALPY), t),
+        value_at(between(pair, BY_N), t),
+    )
+
+
+cdef inline Matter table_matter(
+    const Barotrope* barotrope, Variable variable, double value
+) noexcept nogil:
+    """Matter in the core of a tabulated EOS."""
+    cdef Matter matter
+    if variable == BY_ENTHALPY:
+        value -= barotrope.table_enthalpy
+    elif variable == BY_N:
+        value /= barotrope.table_n
+    matter = look_up(barotrope.table, variable, value)
+    matter.enthalpy += barotrope.table_enthalpy
+    matter.n *= barotrope.table_n
+    return matter
+
+
+cdef inline Matter middle_in_table(
+    const Barotrope* barotrope, Matter start, Matter end
+) noexcept nogil:
+    return table_matter(barotrope, BY_PRESSURE, sqrt(start.pressure * end.pressure))
+
+
+cdef inline void halve_step(
+    const Barotrope* barotrope, const Matter* step, Matter* halves
+) noexcept nogil:
+    """The five points of two steps that take the place of one in the core."""
+    halves[0], halves[2], halves[4] = step[0], step[1], step[2]
+    if barotrope.table == NULL:
+        halves[1], halves[3] = matter_between(step, 0.5), matter_between(step + 1, 0.5)
+    else:
+        halves[2] = middle_in_table(barotrope, step[0], step[2])
+        halves[1], halves[3] = step_middle(step[0], halves[2]), step_middle(halves[2], step[2])
+
+
 cdef inline Matter matter_at(
     const Barotrope* barotrope, Variable variable, double value
 ) noexcept nogil:
@@ -114,7 +164,6 @@ cdef inline Matter matter_at(
     cdef int width = barotrope.count - 1 - barotrope.core, half
     cdef double t, last = variable_of(&pair[width], variable)
     cdef Matter matter = Matter(NAN, NAN, NAN, NAN, NAN)
-    cdef Cubic pressure
     # The margin admits an end point that has been through a logarithm and back.
     if not value <= last * (1.0 + 1e-11):
         return matter
@@ -127,14 +176,7 @@ cdef inline Matter matter_at(
     if barotrope.table != NULL:
         if value < variable_of(pair, variable) * (1.0 - 1e-11):
             return matter
-        if variable == BY_ENTHALPY:
-            value -= barotrope.table_enthalpy
-        elif variable == BY_N:
-            value /= barotrope.table_n
-        matter = look_up(barotrope.table, variable, value)
-        matter.enthalpy += barotrope.table_enthalpy
-        matter.n *= barotrope.table_n
-        return matter
+        return table_matter(barotrope, variable, value)
     while width > 1:
         half = width // 2
         pair += half if variable_of(&pair[half], variable) < value else 0
@@ -143,27 +185,30 @@ cdef inline Matter matter_at(
         t = 1.0
     else:
         t = invert_rising(between(pair, variable), value)
-    pressure = between(pair, BY_PRESSURE)
-    return Matter(
-        pair[0].eps + t * (pair[1].eps - pair[0].eps),
-        value_at(pressure, t),
-        sound_speed_between(pair, pressure, t),
-        value_at(between(pair, BY_ENTHALPY), t),
-        value_at(between(pair, BY_N), t),
-    )
+    return matter_between(pair, t)
 
 
-cdef inline Peak tabulated_peak(const Table* table, double low, double high) noexcept nogil:
-    """The steepest chord. Some point has that cs2, whereas a power law's ends overshoot it."""
-    cdef Peak peak = Peak(0.0, low)
-    cdef Matter below, above
-    cdef double chord
+cdef inline Peak tabulated_peak(const Table* table, Matter first, Matter top) noexcept nogil:
+    """The largest cs2 from `first` to `top`. Between two rows it lies at one end."""
+    cdef Peak peak = Peak(0.0, first.eps), found
+    cdef const Row* row
+    cdef Matter end
     cdef int i
     for i in range(table.count - 1):
-        below, above = table.rows[i].matter, table.rows[i + 1].matter
-        chord = (above.pressure - below.pressure) / (above.eps - below.eps)
-        if above.eps > low and below.eps < high and chord > peak.cs2:
-            peak = Peak(chord, min(0.5 * (below.eps + above.eps), high))
+        row = &table.rows[i]
+        if not (row[1].matter.eps > first.eps and row.matter.eps < top.eps):
+            continue
+        end = first if row.matter.eps < first.eps else row.matter
+        if table.by_chords:
+            found = Peak(chord(row), min(0.5 * (row.matter.eps + row[1].matter.eps), top.eps))
+        elif row.slope:
+            found = Peak(min(row.slope, 1.0), end.eps)
+        else:
+            if row.exponent > 1.0:
+                end = top if row[1].matter.eps > top.eps else row[1].matter
+            found = Peak(row.exponent * end.pressure / end.eps, end.eps)
+        if found.cs2 > peak.cs2 + 1e-9:
+            peak = found
     return peak
 
 
@@ -175,7 +220,7 @@ cdef inline Peak sound_speed_peak(const Barotrope* barotrope, Matter top) noexce
     cdef double t, width, floor, cs2
     cdef int i, stop = barotrope.core
     if barotrope.table != NULL:
-        return tabulated_peak(barotrope.table, points[barotrope.core].eps, top.eps)
+        return tabulated_peak(barotrope.table, points[barotrope.core], top)
     while stop < barotrope.count - 1 and points[stop].eps < top.eps:
         if points[stop].cs2 > peak.cs2 + 1e-9:
             peak = Peak(points[stop].cs2, points[stop].eps)

@@ -16,12 +16,14 @@ cdef enum:
 cdef struct Settings:
     double refinement  # 1 by default; steps shrink in proportion
     double join
+    bint by_chords  # for tables, as in table.pxd
     double min_M_TOV
     double max_cs2
     bint crossover_above_saturation
     bint positive_hadronic_pressure
     bint positive_symmetry_energy
     bint reaches_maximum_mass
+    bint whole_index_range
 
 cdef struct Node:
     double coordinate
@@ -40,6 +42,7 @@ cdef struct Builder:
     double eps_negative_symmetry  # where nucleons lose their symmetry energy; NaN without any
     double feature_eps, feature_width  # where a model knows that it changes quickly
     bint ended  # cs2 has reached zero
+    double eps_unresolved  # where it first needs more steps than there is room for; or inf
     double eps_rejected  # where a filter failed
     # Scratch space:
     States states

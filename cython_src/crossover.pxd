@@ -4,7 +4,8 @@ from libc.math cimport INFINITY, isnan
 
 from builder cimport EVEN, Builder, place_seeds
 from constants cimport (
-    CROSSOVER_BELOW_SATURATION, LAST_EPS, NEGATIVE_HADRONIC_PRESSURE, OK, SATURATION_EPS, Status,
+    CROSSOVER_BELOW_SATURATION, LAST_EPS, NEGATIVE_HADRONIC_PRESSURE, OK, SATURATION_EPS,
+    UNRESOLVED, Status,
 )
 from hadronic cimport (
     SURVEY_POINTS, Nuclear, Reach, Survey, build_outer_core, density_at, find_crust_transition,
@@ -73,7 +74,8 @@ cdef inline bint hadronic_pressure_fails(
 cdef inline Status build_crossover(Builder* builder, const double* theta, int size) noexcept nogil:
     cdef const Crossover* model = <const Crossover*>theta
     cdef double onset = model.eps_bar - 2.0 * model.Gamma
-    cdef double pure_quark = model.eps_bar + 10.0 * model.Gamma
+    # The margin covers the error with which that eps is found.
+    cdef double pure_quark = model.eps_bar + max(10.0 * model.Gamma, 1e-3 * model.eps_bar)
     cdef Status status
     cdef Survey survey
     cdef Reach stop
@@ -90,6 +92,9 @@ cdef inline Status build_crossover(Builder* builder, const double* theta, int si
         model.eps_bar + 2.0 * model.Gamma,
     ):
         return NEGATIVE_HADRONIC_PRESSURE
+    # Rounding in eps would show in cs2.
+    if model.Gamma < 1e-9 * model.eps_bar and model.eps_bar < LAST_EPS:
+        return UNRESOLVED
     stop = density_at(
         builder, &model.nuclear, &survey, min(pure_quark, LAST_EPS), model.Gamma < 5.0
     )

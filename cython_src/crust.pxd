@@ -6,12 +6,16 @@ from barotrope cimport Barotrope, append, append_step
 from builder cimport Builder
 from constants cimport NO_CRUST_MATCH, OK, Status
 from matter cimport BY_ENTHALPY, BY_EPS, BY_PRESSURE, Matter, Variable
-from table cimport Row, Table, along_row, link_rows, look_up, row_below
+from table cimport OWN_CRUST, Row, Table, along_row, link_rows, look_up, row_below
 
 
 cdef inline int steps_across(const Builder* builder, double enthalpy) noexcept nogil:
-    """The crust is light, so its steps need only resolve the change in radius."""
-    return <int>min(max(ceil(enthalpy * builder.settings.refinement / 0.0145), 1.0), 200.0)
+    """The crust is light, so its steps need only resolve the change in radius.
+
+    That of a bloated star is not, and its kinks make the error fall slowly: so they shrink faster.
+    """
+    cdef double refinement = builder.settings.refinement
+    return <int>min(max(ceil(enthalpy * refinement * min(refinement, 2.0) / 0.0145), 1.0), 200.0)
 
 
 cdef inline void begin_core(Barotrope* barotrope, Matter first) noexcept nogil:
@@ -42,7 +46,8 @@ cdef inline bint attach_crust(Builder* builder, Matter first, double join) noexc
     cdef Barotrope* barotrope = &builder.barotrope
     cdef const Table* crust = builder.crust
     cdef Matter top = crust.rows[crust.count - 1].matter, surface = crust.rows[0].matter
-    cdef Row core
+    cdef Row[2] ends
+    cdef Table bridge = Table(&ends[0], 2, OWN_CRUST, True, True)
     cdef int steps, i
     cdef double enthalpy
     # Stopping just short leaves the join a width even where crust and core agree.
@@ -54,15 +59,16 @@ cdef inline bint attach_crust(Builder* builder, Matter first, double join) noexc
     if join * first.eps < top.eps:
         top = look_up(crust, BY_EPS, join * first.eps)
     follow_crust(builder, crust, top)
-    core.matter = first
-    link_rows(&barotrope.join, &core)
-    steps = steps_across(builder, core.matter.enthalpy - top.enthalpy)
+    ends[0].matter, ends[1].matter = top, first
+    link_rows(&bridge, 0)
+    barotrope.join, first = ends[0], ends[1].matter
+    steps = steps_across(builder, first.enthalpy - top.enthalpy)
     for i in range(1, steps):
-        enthalpy = top.enthalpy + (core.matter.enthalpy - top.enthalpy) * i / steps
+        enthalpy = top.enthalpy + (first.enthalpy - top.enthalpy) * i / steps
         append_step(barotrope, along_row(&barotrope.join, BY_ENTHALPY, enthalpy))
-    append_step(barotrope, core.matter)
-    begin_core(barotrope, core.matter)
-    builder.n_t = core.matter.n
+    append_step(barotrope, first)
+    begin_core(barotrope, first)
+    builder.n_t = first.n
     return True
 
 

@@ -9,6 +9,7 @@ from interpolation cimport Cubic, invert_rising, value_at
 
 cdef extern from *:
     const double MASS_PER_KM "0.3"  # what a change in radius counts for in the spacing
+    const double CORNER_DISTANCE "4e-4"  # from a chord, in Msun; smooth bends stay nearer
 
 cdef struct Polyline:
     double* mass
@@ -48,24 +49,47 @@ cdef inline double arc_weight(const Knot* pair) noexcept nogil:
         change * (pair[1].slope[MASS] - pair[0].slope[MASS])
         - rise * MASS_PER_KM * (pair[1].slope[RADIUS] - pair[0].slope[RADIUS])
     ) / sqrt(rise * rise + change * change)
-    return sqrt(rise * rise + change * change + 0.8 * bend)
+    return sqrt(rise * rise + 0.2 * change * change + 1.2 * bend)
+
+
+cdef inline double off_chord(const Knot* knot, Polyline line, int k) noexcept nogil:
+    """The square of a knot's distance from the chord that starts at point k."""
+    cdef double rise = line.mass[k + 1] - line.mass[k]
+    cdef double change = MASS_PER_KM * (line.radius[k + 1] - line.radius[k])
+    cdef double area = (
+        change * (mass_of(knot) - line.mass[k])
+        - rise * MASS_PER_KM * (knot.value[RADIUS] - line.radius[k])
+    )
+    return area * area / (rise * rise + change * change)
 
 
 cdef inline void mark_corners(const Family* family, int points, Polyline line) noexcept nogil:
-    """Move a point onto each star at which a branch passes a density jump or a kink."""
-    cdef const Knot* pair
-    cdef double place
-    cdef int i, k = 1
-    for i in range(family.count - 1):
-        pair = &family.knots[i]
-        place = log_pressure(pair)
-        if place == log_pressure(&pair[1]) and place > line.log_pressure[k - 1]:
-            while k < points - 1 and line.log_pressure[k] + line.log_pressure[k + 1] < 2.0 * place:
-                k += 1
-            if k < points - 1 and line.branch[k - 1] == pair.branch == line.branch[k + 1]:
-                line.mass[k], line.radius[k] = mass_of(pair), pair.value[RADIUS]
-                line.log_lambda[k], line.log_pressure[k] = pair.value[LOG_LAMBDA], place
-                k += 1
+    """Where a chord cuts a corner, as at a density jump or a plateau, move one end onto it."""
+    cdef const Knot* knots = family.knots
+    cdef const Knot* corner
+    cdef double farthest, distance
+    cdef bint first_is_free, last_is_free
+    cdef int i = 0, k, moved = 0
+    for k in range(points - 1):
+        corner, farthest = NULL, CORNER_DISTANCE * CORNER_DISTANCE
+        while i < family.count and log_pressure(&knots[i]) < line.log_pressure[k + 1]:
+            if log_pressure(&knots[i]) > line.log_pressure[k]:
+                distance = off_chord(&knots[i], line, k)
+                if distance > farthest:
+                    corner, farthest = &knots[i], distance
+            i += 1
+        if corner == NULL or line.branch[k] != line.branch[k + 1]:
+            continue
+        # The nearer end, unless that ends a branch or marks a corner already.
+        first_is_free = k > moved and line.branch[k - 1] == line.branch[k]
+        last_is_free = k < points - 2 and line.branch[k + 2] == line.branch[k]
+        if first_is_free or last_is_free:
+            moved = k + (not first_is_free or (
+                last_is_free and 2.0 * mass_of(corner) > line.mass[k] + line.mass[k + 1]
+            ))
+            line.mass[moved], line.radius[moved] = mass_of(corner), corner.value[RADIUS]
+            line.log_lambda[moved] = corner.value[LOG_LAMBDA]
+            line.log_pressure[moved] = log_pressure(corner)
 
 
 cdef inline int trace_curve(

@@ -34,7 +34,6 @@ cdef struct Knot:
     double[COLUMNS] value
     double[COLUMNS] slope  # d / d ln P_c
     int branch
-    float mass_error  # of the spline up to the next knot
 
 # Stable stars only. Mass rises between neighbouring knots of one branch.
 cdef struct Family:
@@ -45,14 +44,18 @@ cdef struct Family:
     bint ends_before_maximum
 
 cdef struct FamilyScratch:
+    int count  # of the stars to solve, stable or not
     int[MAX_KNOTS] centres
     bint[MAX_KNOTS] on_break
     Knot[MAX_KNOTS] stars
+    double[MAX_KNOTS][COLUMNS] errors  # of the splines from each star to the next
+    double least_turn  # the least change in mass by which a branch appears or vanishes
+    unsigned char[MAX_POINTS] marks  # for refinement.pxd
     double[STENCIL][MAX_KNOTS][COLUMNS] differences
     double[2 * MAX_STARS * MAX_POINTS] interior
 
 
-cdef inline int choose_centres(
+cdef inline void choose_centres(
     const Barotrope* barotrope, double refinement, FamilyScratch* scratch
 ) noexcept nogil:
     """A star at the end of each step, from about 0.3 Msun up, but none too close to the last."""
@@ -73,12 +76,14 @@ cdef inline int choose_centres(
         if pressure < closest * previous:
             if not (on_break or i == barotrope.count - 1):
                 continue
-            if not scratch.on_break[count - 1] or pressure < previous * (1.0 + 1e-4):
+            if not scratch.on_break[count - 1]:
                 count -= 1
+            elif pressure < previous * (1.0 + 1e-4):
+                continue
         scratch.centres[count], scratch.on_break[count] = i, on_break
         previous = pressure
         count += 1
-    return count
+    scratch.count = count
 
 
 cdef inline void solve_stars(
@@ -115,8 +120,10 @@ cdef inline void solve_stars(
 cdef inline int drop_unbound(FamilyScratch* scratch, int count) noexcept nogil:
     """Below the lightest neutron star the crust swells without bound; return how many remain."""
     cdef int kept = 0, i
+    cdef double size
     for i in range(count):
-        if 2.0 < scratch.stars[i].value[RADIUS] / (SOLAR_MASS_KM * mass_of(&scratch.stars[i])) < 60:
+        size = scratch.stars[i].value[RADIUS] / (SOLAR_MASS_KM * mass_of(&scratch.stars[i]))
+        if 2.25 < size < 60.0:  # The first is Buchdahl's limit.
             if kept < i:
                 scratch.stars[kept], scratch.centres[kept] = scratch.stars[i], scratch.centres[i]
                 scratch.on_break[kept] = scratch.on_break[i]
@@ -150,16 +157,33 @@ cdef inline void fit_slopes(Knot* stars, int count, FamilyScratch* scratch) noex
                 value[c] = value[c] * factor + scratch.differences[level][first][c]
         for c in range(COLUMNS):
             stars[i].slope[c] = slope[c]
-        stars[i].mass_error = 0.0
-    if order == STENCIL - 1:
-        # A cubic misses by the fourth derivative times width^4 / 384.
-        for i in range(count - 1):
-            first = min(max(i - 1, 0), count - 1 - order)
-            factor = 0.5 * (log_pressure(&stars[i + 1]) - log_pressure(&stars[i]))
-            stars[i].mass_error = factor * factor * factor * factor * max(
-                fabs(scratch.differences[order][first][MASS]),
-                fabs(scratch.differences[order][min(max(i - 2, 0), first)][MASS]),
-            )
+
+
+cdef inline void estimate_errors(
+    const Barotrope* barotrope, int offset, int count, FamilyScratch* scratch
+) noexcept nogil:
+    """What the splines may miss between the stars from `offset` on that `fit_slopes` last saw."""
+    cdef const Knot* stars = &scratch.stars[offset]
+    cdef const int* centres = &scratch.centres[offset]
+    cdef double* errors
+    cdef double factor
+    cdef int i, first, c
+    for i in range(count - 1):
+        errors = scratch.errors[offset + i]
+        factor = 0.5 * (log_pressure(&stars[i + 1]) - log_pressure(&stars[i]))
+        if count >= STENCIL:
+            # A cubic misses by the fourth derivative times width^4 / 384.
+            first = min(max(i - 1, 0), count - <int>STENCIL)
+            for c in range(COLUMNS):
+                errors[c] = factor * factor * factor * factor * max(
+                    fabs(scratch.differences[STENCIL - 1][first][c]),
+                    fabs(scratch.differences[STENCIL - 1][min(max(i - 2, 0), first)][c]),
+                )
+        else:
+            # Too few stars to tell. dM / d ln P_c changes about as ln eps_c does.
+            factor *= 1.0 - barotrope.points[centres[i]].eps / barotrope.points[centres[i + 1]].eps
+            for c in range(COLUMNS):
+                errors[c] = factor * (0.8 if count == 2 else 0.1) if c == MASS else 0.0
 
 
 cdef inline double log_pressure(const Knot* knot) noexcept nogil:
@@ -225,23 +249,29 @@ cdef inline int find_rises(
     return filled
 
 
-cdef inline void join_branches(Family* family, int count) noexcept nogil:
-    """Turn the rises among the first `count` knots into the stable branches."""
+cdef inline double join_branches(Family* family, int count) noexcept nogil:
+    """Turn the rises among the first `count` knots into the stable branches.
+
+    Return by how little the mass at a turn would have to differ, to give other branches.
+    """
     cdef Knot* knots = family.knots
     cdef int first, end = 0, i
-    cdef double dip
+    cdef double rise, dip, margin = INFINITY
     while end < count:
         first = end
         while end < count and knots[end].branch == knots[first].branch:
             end += 1
-        if mass_of(&knots[end - 1]) - mass_of(&knots[first]) < LEAST_CHANGE:
+        rise = mass_of(&knots[end - 1]) - mass_of(&knots[first])
+        margin = min(margin, fabs(rise - LEAST_CHANGE))
+        if rise < LEAST_CHANGE:
             continue
         dip = INFINITY
         if family.count > 0:
             dip = mass_of(&knots[family.count - 1]) - mass_of(&knots[first])
             # At a minimum of the mass with the radius growing, a second mode turns unstable.
             if dip > 0.01 and knots[first].slope[RADIUS] > 0.0 and knots[first].slope[MASS] < 1e-6:
-                return
+                break
+        margin = min(margin, fabs(dip - LEAST_CHANGE))
         family.branches += dip > LEAST_CHANGE
         for i in range(first, end):
             knots[family.count] = knots[i]
@@ -249,33 +279,41 @@ cdef inline void join_branches(Family* family, int count) noexcept nogil:
             if mass_of(&knots[family.count]) > mass_of(&knots[family.heaviest]):
                 family.heaviest = family.count
             family.count += 1
+    return margin
 
 
 cdef inline double solve_family(
     const Barotrope* barotrope, double refinement, FamilyScratch* scratch, Family* family
 ) noexcept nogil:
-    """Fill a family, which may stay empty. Return how far M_TOV is above any other maximum."""
-    cdef int count = choose_centres(barotrope, refinement, scratch), first = 0, filled = 0, i
+    """Solve the chosen stars, and fill a family, which may stay empty.
+
+    Return how far M_TOV is above any other maximum.
+    """
+    cdef int count = scratch.count, first = 0, filled = 0, i
     cdef Knot* stars = scratch.stars
     cdef const Matter* step
     cdef double lead = INFINITY
+    cdef bint kink, rising
     family.count = family.branches = family.heaviest = 0
     # Single precision doubles the stars in a vector, and its rounding is far below the step error.
     if refinement > 2.0:
         solve_stars(barotrope, scratch, count, scratch.interior)
     else:
         solve_stars(barotrope, scratch, count, <float*>scratch.interior)
-    count = drop_unbound(scratch, count)
+    scratch.count = count = drop_unbound(scratch, count)
     for i in range(1, count):
         if scratch.on_break[i] or i == count - 1:
-            fit_slopes(&stars[first], i + 1 - first, scratch)
             step = &barotrope.points[scratch.centres[first]]
-            filled = find_rises(
-                &stars[first], i + 1 - first, filled > 0 and step[0].eps == step[2].eps,
-                family.knots, filled,
-            )
+            kink = filled > 0 and step[0].eps == step[2].eps
+            rising = kink and stars[first].slope[MASS] > 0.0
+            fit_slopes(&stars[first], i + 1 - first, scratch)
+            estimate_errors(barotrope, first, i + 1 - first, scratch)
+            # The slope is continuous at a kink, so a maximum just there is one that was missed.
+            if rising and stars[first].slope[MASS] < 0.0:
+                scratch.errors[first][<int>MASS] = 1.0
+            filled = find_rises(&stars[first], i + 1 - first, kink, family.knots, filled)
             first = i
-    join_branches(family, filled)
+    scratch.least_turn = join_branches(family, filled)
     if family.count == 0:
         return lead
     for i in range(family.count):

@@ -102,12 +102,15 @@ cdef class Tables:
 
     cdef Row* rows
     cdef Table* tables
+    cdef Py_ssize_t count
+    cdef bint linked
 
     def __cinit__(
         self, const double[:, ::1] rows, const int64_t[::1] starts, const int64_t[::1] surfaces
     ):
         cdef Py_ssize_t i, k
         cdef Table* table
+        self.count = surfaces.shape[0]
         self.rows = <Row*>allocate(rows.shape[0] * sizeof(Row))
         self.tables = <Table*>allocate(surfaces.shape[0] * sizeof(Table))
         with nogil:
@@ -119,8 +122,16 @@ cdef class Tables:
                 table.surface, table.has_n = <Surface>surfaces[k], not isnan(rows[starts[k], 2])
                 if not table.has_n:
                     table.rows.matter.n = 1.0
-                for i in range(table.count - 1):
-                    link_rows(&table.rows[i], &table.rows[i + 1])
+
+    cdef void link(self, bint by_chords) noexcept nogil:
+        """Join the rows, in the way that the first solver to use them asks for."""
+        cdef Py_ssize_t k
+        cdef int i
+        for k in range(0 if self.linked else self.count):
+            self.tables[k].by_chords = by_chords
+            for i in range(self.tables[k].count - 1):
+                link_rows(&self.tables[k], i)
+        self.linked = True
 
     def __dealloc__(self):
         free(self.rows)
@@ -158,7 +169,10 @@ cdef class Solutions:
         work.builder.crust = crust.tables
         work.builder.tables = NULL if tables is None else tables.tables
         work.builder.barotrope.points = work.points
+        crust.link(True)  # With the GIL, since threads may share a solver's crust.
         with nogil:
+            if tables is not None:
+                tables.link(settings.by_chords)
             for row in range(count):
                 record = &self.records[row]
                 record.family.knots = work.knots

@@ -54,6 +54,9 @@ cdef inline void integrate_perturbation(
     cdef real central, g0, g1, g2, v, k0, w1, w2, k1, k2, damp1, damp2, inverse
     cdef real a11, a12, a21, a22, b1, b2, d1, d2, m11, m12, m21, m22
     cdef real one = 1.0
+    cdef const real* inner
+    cdef const real* outer
+    cdef bint going
     cdef const Matter* point
     cdef double to_middle, to_end, density
     cdef int started = 0, top, fresh, lanes, i
@@ -71,14 +74,17 @@ cdef inline void integrate_perturbation(
         g0, g1, g2 = 4.0 * to_middle - to_end, to_end, 3.0 * to_end - 4.0 * to_middle
         fill_coefficients(kind, block, interior, top - 1, lanes, rate1, B1, C1)
         fill_coefficients(kind, block, interior, top - 2, lanes, rate2, B2, C2)
+        inner, outer = radii_at(interior, top), radii_at(interior, top - 2)
         for i in range(lanes):
             # At a centre the slope is 0 / 0, so it is extrapolated from the other two points.
-            v = v0[i] if i < fresh else central
-            k0 = g0 * slope0[i] if i < fresh else <real>0.0
-            a11 = <real>(1.0 / 3.0) if i < fresh else <real>0.75
-            a12 = <real>(-1.0 / 24.0) if i < fresh else <real>(-0.25)
-            a21 = <real>(2.0 / 3.0) if i < fresh else one
-            a22 = <real>(1.0 / 6.0) if i < fresh else <real>0.0
+            # A core much smaller than this step leaves no trace in v, and counts as a centre too.
+            going = (i < fresh) & (inner[i] > <real>0.2 * outer[i])
+            v = v0[i] if going else central
+            k0 = g0 * slope0[i] if going else <real>0.0
+            a11 = <real>(1.0 / 3.0) if going else <real>0.75
+            a12 = <real>(-1.0 / 24.0) if going else <real>(-0.25)
+            a21 = <real>(2.0 / 3.0) if going else one
+            a22 = <real>(1.0 / 6.0) if going else <real>0.0
             w1, w2 = g1 * rate1[i], g2 * rate2[i]
             k1, k2 = w1 * (C1[i] - v * (B1[i] + v)), w2 * (C2[i] - v * (B2[i] + v))
             damp1, damp2 = w1 * (B1[i] + v + v), w2 * (B2[i] + v + v)

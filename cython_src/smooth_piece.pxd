@@ -1,6 +1,6 @@
 # Turns a smooth stretch of any model into steps, halving those that a cubic does not describe.
 
-from libc.math cimport NAN, fabs, isnan
+from libc.math cimport NAN, fabs, fmin, isnan
 
 from barotrope cimport MAX_POINTS, Barotrope, append
 from builder cimport MAX_NODES, PRESSURE_OFFSET, Builder, Node
@@ -54,14 +54,16 @@ cdef inline bint is_resolved(const Builder* builder, const Node* step, bint ends
     cdef double tilt = 0.5 * (step[2].cs2 - step[0].cs2)
     cdef double bend = step[0].cs2 - 2.0 * step[1].cs2 + step[2].cs2
     cdef double stretch = LOG_PRESSURE_STEP / refinement
-    if width < NARROWEST_STEP * step[2].eps:
+    cdef double narrowest = NARROWEST_STEP * step[2].eps, feature = builder.feature_width
+    if step[0].eps - 12.0 * feature < builder.feature_eps < step[2].eps + 12.0 * feature:
+        narrowest = min(narrowest, 0.02 * feature)
+        # A slight, narrow bump could lie unseen between the points.
+        if width > 3.0 * feature and (
+            step[0].eps - feature < builder.feature_eps < step[2].eps + feature
+        ):
+            return False
+    if width < narrowest:
         return True
-    # A slight, narrow bump could lie unseen between the points.
-    if width > 3.0 * builder.feature_width and (
-        step[0].eps - builder.feature_width < builder.feature_eps
-        < step[2].eps + builder.feature_width
-    ):
-        return False
     if error * refinement * refinement * refinement > CS2_TOLERANCE * (0.1 + step[1].cs2):
         return False
     if step[2].pressure - step[0].pressure > (
@@ -81,7 +83,9 @@ cdef inline int cut_at_end(
     Builder* builder, StateFunction function, const void* model, Node* nodes, int bad
 ) noexcept nogil:
     """End the nodes where cs2 reaches zero, before node `bad`; return how many remain."""
-    cdef double start = nodes[bad - 1].coordinate, tolerance = 1e-5 * fabs(start)
+    cdef double start = nodes[bad - 1].coordinate
+    cdef double relative = fmin(1e-5, 1e-2 * builder.feature_width / builder.feature_eps)
+    cdef double tolerance = relative * fabs(start)
     cdef double end = first_zero(
         function, model, &builder.states, builder.states.cs2,
         start, nodes[bad].coordinate, 8, tolerance,
@@ -109,7 +113,7 @@ cdef inline int resolve_piece(
     cdef int count = 2 * builder.seed_count - 1, side = 0, i, new, grown, _
     cdef Node* nodes = builder.nodes[0]
     cdef Node* finer
-    cdef bint ended = False
+    cdef bint ended = False, settled
     for i in range(count):
         nodes[i].coordinate = 0.5 * (builder.seeds[i // 2] + builder.seeds[(i + 1) // 2])
         builder.pending[i] = i
@@ -131,10 +135,13 @@ cdef inline int resolve_piece(
         new = grown = 0
         for i in range(0, count - 1, 2):
             finer[grown] = nodes[i]
-            if (
-                builder.settled[side][i] or count + new + 2 > MAX_NODES
-                or is_resolved(builder, &nodes[i], ended and i == count - 3)
-            ):
+            settled = builder.settled[side][i] or is_resolved(
+                builder, &nodes[i], ended and i == count - 3
+            )
+            if not settled and count + new + 2 > MAX_NODES:
+                builder.eps_unresolved = min(builder.eps_unresolved, nodes[i].eps)
+                settled = True
+            if settled:
                 finer[grown + 1] = nodes[i + 1]
                 builder.settled[1 - side][grown] = True
                 grown += 2
@@ -178,7 +185,7 @@ cdef inline bint append_piece(
     cdef int count = resolve_piece(builder, function, model, &nodes)
     # Only pieces by the dozen, each as rough as can be, could fill a barotrope.
     if builder.barotrope.count + count > MAX_POINTS - 4:
-        builder.ended = True
+        builder.ended, builder.eps_unresolved = True, min(builder.eps_unresolved, nodes.eps)
     else:
         append_nodes(&builder.barotrope, nodes, count)
     return not builder.ended

@@ -36,6 +36,7 @@ cdef inline Status build_sound_speed(
     cdef int i
     if status != OK:
         return status
+    builder.barotrope.rough = True
     for i in range(size + 1):
         segment.start = builder.barotrope.points[builder.barotrope.count - 1]
         end = builder.options[i + 1] if i < size else LAST_EPS

@@ -1,12 +1,12 @@
 # Lindblom's (2010) expansion of the adiabatic index: ln Gamma = sum gamma_k x^k, x = ln(P / P_0).
 
-from libc.math cimport ceil, exp
+from libc.math cimport NAN, ceil, exp, isnan
 
 from builder cimport EVEN, Builder, place_seeds
-from constants cimport ADIABATIC_INDEX_OUT_OF_RANGE, LAST_EPS, OK, Status
-from crust cimport leave_crust
+from constants cimport ADIABATIC_INDEX_OUT_OF_RANGE, LAST_EPS, NO_CRUST_MATCH, OK, Status
+from crust cimport attach_crust, leave_crust
 from interpolation cimport hermite, invert_rising, value_at
-from matter cimport BY_PRESSURE
+from matter cimport BY_PRESSURE, Matter
 from smooth_piece cimport append_piece
 from states cimport MAX_STATES, States
 from vector_math cimport vexp, vlog
@@ -63,9 +63,22 @@ cdef inline void spectral_states(const void* pointer, States* states) noexcept n
         states.cs2[i] = states.pressure[i] / (inverse[i] * (states.eps[i] + states.pressure[i]))
 
 
+cdef inline Status start_core(Builder* builder, double P_0, double eps_0) noexcept nogil:
+    if isnan(eps_0):
+        return leave_crust(builder, BY_PRESSURE, P_0)
+    builder.P_t = P_0
+    if not attach_crust(builder, Matter(eps_0, P_0, NAN, 0.0, NAN), builder.settings.join):
+        return NO_CRUST_MATCH
+    return OK
+
+
+cdef inline bint is_in_range(double inverse_index) noexcept nogil:
+    return LOWEST_INDEX * inverse_index <= 1.0 <= HIGHEST_INDEX * inverse_index
+
+
 cdef inline Status build_spectral(Builder* builder, const double* theta, int size) noexcept nogil:
-    """theta is the gamma_k; the option is P_0, where the crust ends."""
-    cdef Status status = leave_crust(builder, BY_PRESSURE, builder.options[0])
+    """theta is the gamma_k; the options are the core's first P and eps (NaN: the crust's own)."""
+    cdef Status status = start_core(builder, builder.options[0], builder.options[1])
     cdef double[2 * MAX_GRID] x, inverse
     cdef Spectral model
     cdef int split = min(<int>ceil(builder.settings.refinement), MAX_GRID // 64)
@@ -91,9 +104,7 @@ cdef inline Status build_spectral(Builder* builder, const double* theta, int siz
             ))
             break
         # At the same places for every accuracy, so that the status is the same.
-        if i % split == 0 and not (
-            LOWEST_INDEX * inverse[2 * i] <= 1.0 <= HIGHEST_INDEX * inverse[2 * i]
-        ):
+        if i % split == 0 and not is_in_range(inverse[2 * i]):
             builder.eps_rejected = eps
             return ADIABATIC_INDEX_OUT_OF_RANGE
         if i < intervals:
@@ -102,6 +113,11 @@ cdef inline Status build_spectral(Builder* builder, const double* theta, int siz
             k3 = model.spacing * inverse[2 * i + 1] * (eps + 0.5 * k2 + middle)
             k4 = model.spacing * inverse[2 * i + 2] * (eps + k3 + high)
             eps += (k1 + 2.0 * (k2 + k3) + k4) * (1.0 / 6.0)
+    if builder.settings.whole_index_range:
+        for i in range(2 * intervals + 1):
+            if i % split == 0 and not is_in_range(inverse[i]):
+                builder.eps_rejected = model.eps[min(i // 2, model.count - 1)]
+                return ADIABATIC_INDEX_OUT_OF_RANGE
     builder.barotrope.points[builder.barotrope.core].cs2 = model.spacing * model.P_0 / model.rate[0]
     place_seeds(builder, model.P_0, model.P_0 * exp(last), 0.0, 0.33, EVEN)
     append_piece(builder, spectral_states, &model)

@@ -1,13 +1,16 @@
 # A table with a power law P(eps) between rows: the crust, its join, and tabulated EOSs.
 
-from libc.math cimport exp, expm1, fabs, isnan, log, log1p
+from libc.float cimport DBL_EPSILON
+from libc.math cimport NAN, exp, expm1, fabs, isnan, log, log1p
 
-from matter cimport BY_ENTHALPY, BY_EPS, BY_PRESSURE, Matter, Variable, variable_of
+from matter cimport BY_EPS, BY_N, BY_PRESSURE, Matter, Variable, variable_of
 
 cdef struct Row:
     Matter matter
     double exponent  # d ln P / d ln eps up to the next row; 0 across a density jump
-    double n_exponent  # d ln n / d ln eps
+    double n_exponent  # the mean of d ln n / d ln eps
+    double n_drift  # by how much that exceeds the first law's; NaN if n is a power law too
+    double slope  # dP / d eps if a straight line takes the power law's place; otherwise 0
 
 # In the order of nsmpi.barotrope_table.SURFACES.
 cdef enum Surface:
@@ -20,6 +23,7 @@ cdef struct Table:
     int count
     Surface surface
     bint has_n  # if not, its n follows the first law from 1 at the first row
+    bint by_chords  # cs2_max and n are read off the chords between rows
 
 
 cdef inline double off_unity(double exponent) noexcept nogil:
@@ -28,24 +32,61 @@ cdef inline double off_unity(double exponent) noexcept nogil:
 
 
 cdef inline double enthalpy_gain(const Row* row, double log_eps) noexcept nogil:
-    """h = g / (g - 1) ln(1 + P / eps) + constant, along P ~ eps^g."""
-    cdef double excess = off_unity(row.exponent)
-    cdef double share = row.matter.pressure / (row.matter.eps + row.matter.pressure)
-    return row.exponent / excess * log1p(share * expm1(excess * log_eps))
-
-
-cdef inline void link_rows(Row* row, Row* above) noexcept nogil:
-    """Set a row's exponents, and the enthalpy of the next; its n too, if that is unknown."""
-    cdef double span = log(above.matter.eps / row.matter.eps), gain
-    row.exponent = log(above.matter.pressure / row.matter.pressure) / span
-    gain = enthalpy_gain(row, span)
-    above.matter.enthalpy = row.matter.enthalpy + gain
-    if isnan(above.matter.n):
-        above.matter.n = (
-            row.matter.n * exp(-gain)
-            * (above.matter.eps + above.matter.pressure) / (row.matter.eps + row.matter.pressure)
+    """h = g / (g - 1) ln(1 + P / eps) along P ~ eps^g, and s / (1 + s) ln(eps + P) at a slope s."""
+    cdef double excess = off_unity(row.exponent), total = row.matter.eps + row.matter.pressure
+    if row.slope:
+        return row.slope / (1.0 + row.slope) * log1p(
+            (1.0 + row.slope) * row.matter.eps * expm1(log_eps) / total
         )
-    row.n_exponent = log(above.matter.n / row.matter.n) / span
+    return row.exponent / excess * log1p(row.matter.pressure / total * expm1(excess * log_eps))
+
+
+cdef inline double chord(const Row* row) noexcept nogil:
+    cdef Matter below = row[0].matter, above = row[1].matter
+    return (above.pressure - below.pressure) / (above.eps - below.eps)
+
+
+cdef inline bint needs_straight_line(const Table* table, int index, double span) noexcept nogil:
+    """Whether only the power law's bend would make causal rows acausal.
+
+    That is so if the rows lie on one line with a third, or so close that a line and a power law
+    differ by under 0.1%. A chord may pass 1 by the rounding of six printed digits.
+    """
+    cdef const Row* row = &table.rows[index]
+    cdef Matter below = row[0].matter, above = row[1].matter
+    cdef double slope, spacing
+    if row.exponent * above.pressure <= above.eps and row.exponent * below.pressure <= below.eps:
+        return False
+    slope, spacing = chord(row), (above.eps - below.eps) / above.eps
+    if slope > 1.0 + min(1e-5 / spacing, 1e-3) + 8.0 * DBL_EPSILON / spacing:
+        return False
+    return (
+        fabs(row.exponent * (row.exponent - 1.0)) * span * span < 8e-3
+        or (index > 0 and fabs(chord(row - 1) - slope) < 1e-3)
+        or (index < table.count - 2 and fabs(chord(row + 1) - slope) < 1e-3)
+    )
+
+
+cdef inline void link_rows(const Table* table, int index) noexcept nogil:
+    """Set a row's exponents, and the enthalpy of the next; its n too, if that is unknown."""
+    cdef Row* row = &table.rows[index]
+    cdef Matter* above = &row[1].matter
+    cdef double span = log(above.eps / row.matter.eps), gain, first_law
+    row.exponent, row.slope = log(above.pressure / row.matter.pressure) / span, 0.0
+    if not table.by_chords and needs_straight_line(table, index, span):
+        row.slope = chord(row)
+    gain = enthalpy_gain(row, span)
+    above.enthalpy = row.matter.enthalpy + gain
+    first_law = (
+        row.matter.n * exp(-gain)
+        * (above.eps + above.pressure) / (row.matter.eps + row.matter.pressure)
+    )
+    row.n_drift = NAN if table.by_chords else 0.0
+    if isnan(above.n):
+        above.n = first_law
+    elif not table.by_chords:
+        row.n_drift = log(above.n / first_law) / span
+    row.n_exponent = log(above.n / row.matter.n) / span
 
 
 cdef inline int row_below(const Table* table, Variable variable, double value) noexcept nogil:
@@ -58,28 +99,67 @@ cdef inline int row_below(const Table* table, Variable variable, double value) n
     return low
 
 
-cdef inline Matter along_row(const Row* row, Variable variable, double value) noexcept nogil:
+cdef inline Matter past_row(const Row* row, double log_eps) noexcept nogil:
+    """Matter at exp(log_eps) times the row's eps."""
+    cdef Matter start = row.matter, matter
+    cdef double gain = enthalpy_gain(row, log_eps)
+    matter.eps = start.eps * exp(log_eps)
+    if row.slope:
+        matter.pressure = start.pressure + row.slope * start.eps * expm1(log_eps)
+        matter.cs2 = min(row.slope, 1.0)  # Any excess is the rows' rounding.
+    else:
+        matter.pressure = start.pressure * exp(row.exponent * log_eps)
+        matter.cs2 = row.exponent * matter.pressure / matter.eps
+    matter.enthalpy = start.enthalpy + gain
+    if isnan(row.n_drift):
+        matter.n = start.n * exp(row.n_exponent * log_eps)
+    else:
+        matter.n = start.n * exp(row.n_drift * log_eps - gain) * (
+            (matter.eps + matter.pressure) / (start.eps + start.pressure)
+        )
+    return matter
+
+
+cdef inline double reach_n(const Row* row, double n) noexcept nogil:
+    """ln(eps / the row's) at a baryon density: Newton's method on d ln n = d eps / (eps + P)."""
+    cdef double log_eps = log(n / row.matter.n) / row.n_exponent, step
     cdef Matter matter
+    cdef int _
+    for _ in range(0 if isnan(row.n_drift) else 20):
+        matter = past_row(row, log_eps)
+        step = log(n / matter.n) / max(
+            matter.eps / (matter.eps + matter.pressure) + row.n_drift, 0.5 * row.n_exponent
+        )
+        log_eps += step
+        if fabs(step) < 1e-7:
+            break
+    return log_eps
+
+
+cdef inline Matter along_row(const Row* row, Variable variable, double value) noexcept nogil:
+    cdef Matter start = row.matter
     cdef double log_eps, excess = off_unity(row.exponent)
-    if value == variable_of(&row.matter, variable):
+    if value == variable_of(&start, variable):
         log_eps = 0.0
     elif variable == BY_EPS:
-        log_eps = log(value / row.matter.eps)
+        log_eps = log(value / start.eps)
+    elif variable == BY_N:
+        log_eps = reach_n(row, value)
+    elif variable == BY_PRESSURE and row.slope:
+        log_eps = log1p((value - start.pressure) / (row.slope * start.eps))
     elif variable == BY_PRESSURE:
-        log_eps = log(value / row.matter.pressure) / row.exponent
-    elif variable == BY_ENTHALPY:
+        log_eps = log(value / start.pressure) / row.exponent
+    elif row.slope:
         log_eps = log1p(
-            (1.0 + row.matter.eps / row.matter.pressure)
-            * expm1((value - row.matter.enthalpy) * excess / row.exponent)
-        ) / excess
+            (1.0 + start.pressure / start.eps) / (1.0 + row.slope)
+            * expm1((value - start.enthalpy) * (1.0 + 1.0 / row.slope))
+        )
     else:
-        log_eps = log(value / row.matter.n) / row.n_exponent
-    matter.eps = row.matter.eps * exp(log_eps)
-    matter.pressure = row.matter.pressure * exp(row.exponent * log_eps)
-    matter.cs2 = row.exponent * matter.pressure / matter.eps
-    matter.enthalpy = row.matter.enthalpy + enthalpy_gain(row, log_eps)
-    matter.n = row.matter.n * exp(row.n_exponent * log_eps)
-    return matter
+        log_eps = log1p(
+            (1.0 + start.eps / start.pressure)
+            * expm1((value - start.enthalpy) * excess / row.exponent)
+        ) / excess
+    return past_row(row, log_eps)
 
 
 cdef inline Matter look_up(const Table* table, Variable variable, double value) noexcept nogil:

@@ -1,25 +1,33 @@
-# An EOS given as a table. Steps ignore the rows, except where the sound speed changes abruptly.
+# An EOS given as a table. Steps ignore the rows, except at corners and where a step misses them.
 
-from libc.math cimport NAN, ceil, exp, log
+from libc.math cimport NAN, ceil, exp, fabs, log
 
-from barotrope cimport MAX_POINTS, Barotrope, append, append_break, append_step
+from barotrope cimport (
+    MAX_POINTS, Barotrope, append, append_break, append_step, middle_in_table, table_matter,
+)
 from builder cimport EVEN, JUMP_ABOVE, JUMP_BELOW, PRESSURE_OFFSET, Builder, place_seeds
 from constants cimport NO_CRUST_MATCH, OK, Status
 from crust cimport attach_crust, begin_core, follow_crust
+from interpolation cimport Cubic, hermite, value_at
 from matter cimport BY_EPS, BY_PRESSURE, Matter
-from table cimport NEEDS_CRUST, OWN_CRUST, Table, look_up, row_below
+from table cimport NEEDS_CRUST, OWN_CRUST, Row, Table, look_up, row_below
 
 cdef extern from *:
     const double CORE_EPS "80.0"  # where a table's own crust is taken to end
+    const double ROW_TOLERANCE "2e-4"  # of a step's pressure at the rows within it
+    const double LEVEL_PRESSURE "1e-7"  # a stretch over which P rises by less is a density jump
 
 cdef enum:
     MAX_CORNERS = 12
 
 
-cdef inline double chord(const Table* table, int row) noexcept nogil:
-    cdef const Matter* below = &table.rows[row].matter
-    cdef const Matter* above = &table.rows[row + 1].matter
-    return (above.pressure - below.pressure) / (above.eps - below.eps)
+cdef inline double stiffness(const Row* row) noexcept nogil:
+    """About d ln P / d ln eps, but near 2 for rows so close that rounding could decide it."""
+    cdef Matter below = row[0].matter, above = row[1].matter
+    return (
+        ((above.pressure - below.pressure) / (above.pressure + below.pressure) + 1e-4)
+        / ((above.eps - below.eps) / (above.eps + below.eps) + 5e-5)
+    )
 
 
 cdef inline int find_corners(const Table* table, int first, int* corners) noexcept nogil:
@@ -28,9 +36,9 @@ cdef inline int find_corners(const Table* table, int first, int* corners) noexce
     cdef int count = MAX_CORNERS + 1, row
     while count > MAX_CORNERS:
         count = 0
-        above = chord(table, first) + 1e-9
+        above = stiffness(&table.rows[first])
         for row in range(first + 1, table.count - 1):
-            below, above = above, chord(table, row) + 1e-9
+            below, above = above, stiffness(&table.rows[row])
             if table.rows[row].matter.pressure > 0.5 * PRESSURE_OFFSET and (
                 above > factor * below or below > factor * above
             ):
@@ -41,19 +49,45 @@ cdef inline int find_corners(const Table* table, int first, int* corners) noexce
     return count + 1
 
 
+cdef inline bint misses_rows(const Builder* builder, Matter start, Matter end) noexcept nogil:
+    """Whether a row lies off the cubic P(h) that one step from start to end stands for."""
+    cdef const Table* table = builder.barotrope.table
+    cdef const Row* row = &table.rows[row_below(table, BY_EPS, start.eps) + 1]
+    cdef double refinement = builder.settings.refinement, rise = end.enthalpy - start.enthalpy
+    cdef double origin = start.enthalpy - builder.barotrope.table_enthalpy, inverse = 1.0 / rise
+    cdef double allowed = ROW_TOLERANCE * (end.pressure + 0.1 * PRESSURE_OFFSET) / refinement**3
+    cdef Cubic pressure = hermite(
+        start.pressure, end.pressure,
+        rise * (start.eps + start.pressure), rise * (end.eps + end.pressure),
+    )
+    if end.pressure - start.pressure < allowed:
+        return False
+    while row.matter.eps < end.eps and row < &table.rows[table.count - 1]:
+        if fabs(
+            value_at(pressure, (row.matter.enthalpy - origin) * inverse) - row.matter.pressure
+        ) > allowed:
+            return True
+        row += 1
+    return False
+
+
 cdef inline void step_to(Builder* builder, Matter start, Matter end) noexcept nogil:
-    """Steps through the table from start to end: more than one if eps rises much."""
+    """Steps through the table from start to end: several if eps rises much, or one misses rows."""
     cdef Barotrope* barotrope = &builder.barotrope
     cdef double span = log(end.eps / start.eps)
-    cdef int steps = <int>max(ceil(span * builder.settings.refinement / 0.25), 1.0), i
-    cdef Matter matter
-    for i in range(1, steps + 1):
-        matter = end
-        if i < steps:
-            matter = look_up(barotrope.table, BY_EPS, start.eps * exp(span * i / steps))
-        matter.enthalpy += barotrope.table_enthalpy
-        if barotrope.count < MAX_POINTS - 8:
-            append_step(barotrope, matter)
+    cdef int steps = <int>ceil(span * builder.settings.refinement / 0.25)
+    cdef Matter middle
+    if barotrope.count >= MAX_POINTS - 8:
+        return
+    if steps > 1:
+        middle = table_matter(barotrope, BY_EPS, start.eps * exp(span * (steps // 2) / steps))
+    elif misses_rows(builder, start, end):
+        middle = middle_in_table(barotrope, start, end)
+    else:
+        append_step(barotrope, end)
+        return
+    step_to(builder, start, middle)
+    step_to(builder, middle, end)
 
 
 cdef inline void append_stretch(
@@ -64,7 +98,7 @@ cdef inline void append_stretch(
     cdef int i
     if barotrope.count >= MAX_POINTS - 8:
         return
-    if end.pressure < start.pressure * (1.0 + 1e-7):
+    if end.pressure < start.pressure * (1.0 + LEVEL_PRESSURE):
         append_break(barotrope, end.eps, 0.0)
         return
     if grading & JUMP_BELOW:
@@ -75,7 +109,7 @@ cdef inline void append_stretch(
     for i in range(1, builder.seed_count):
         matter = end
         if i < builder.seed_count - 1:
-            matter = look_up(barotrope.table, BY_PRESSURE, builder.seeds[i])
+            matter = table_matter(barotrope, BY_PRESSURE, builder.seeds[i])
         step_to(builder, start, matter)
         start = matter
 
@@ -84,7 +118,7 @@ cdef inline Status build_tabulated(Builder* builder, const double* theta, int si
     """theta is the number of the table."""
     cdef const Table* table = &builder.tables[<int>theta[0]]
     cdef Barotrope* barotrope = &builder.barotrope
-    cdef Matter start = table.rows[0].matter, first = start
+    cdef Matter start = table.rows[0].matter, first = start, end
     cdef int[MAX_CORNERS + 1] corners
     cdef int count, i
     barotrope.table_enthalpy, barotrope.table_n = 0.0, 1.0
@@ -106,12 +140,17 @@ cdef inline Status build_tabulated(Builder* builder, const double* theta, int si
         barotrope.table_n = (
             (start.eps + start.pressure) * exp(-barotrope.table_enthalpy) / barotrope.mu_surface
         )
-    barotrope.table = table
+    barotrope.table, barotrope.rough = table, True
     count = find_corners(table, row_below(table, BY_EPS, start.eps), corners)
+    start.enthalpy += barotrope.table_enthalpy
     for i in range(count):
+        end = table.rows[corners[i]].matter
+        end.enthalpy += barotrope.table_enthalpy
         append_stretch(
-            builder, start, table.rows[corners[i]].matter,
+            builder, start, end,
             (JUMP_BELOW if i > 0 else EVEN) | (JUMP_ABOVE if i < count - 1 else EVEN),
         )
-        start = table.rows[corners[i]].matter
+        start = end
+    if barotrope.count >= MAX_POINTS - 8:
+        builder.eps_unresolved = barotrope.points[barotrope.count - 1].eps
     return OK

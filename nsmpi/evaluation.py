@@ -32,7 +32,7 @@ _REASONS = {
     "too_light": "the heaviest star has {M_TOV:.5g} Msun, at eps_c = {eps_rejected:.5g} MeV/fm^3",
     "transition_in_crust": "the jump lies in the crust, which ends at n = {n_t:.5g} fm^-3",
     "no_crust_match": "the core does not meet the crust at any density",
-    "adiabatic_index_out_of_range": "the adiabatic index leaves 0.6 to 4.5 at "
+    "adiabatic_index_out_of_range": "the adiabatic index leaves 0.6 to 4.5, at or above "
     "eps = {eps_rejected:.5g} MeV/fm^3",
     "negative_symmetry_energy": "the symmetry energy is negative above eps = {eps_rejected:.5g} "
     "MeV/fm^3, inside a stable star",

@@ -20,6 +20,13 @@ def migrate_study(document: dict[str, Any], version: int) -> None:
         The format version that was current when it was run.
     """
     if version < 2:
+        model = document.get("model")
+        model = document["model"] = {"name": model} if isinstance(model, str) else model or {}
+        if isinstance(model, dict) and model.get("name") == "spectral":
+            model.setdefault("anchor", "crust")
+            document.setdefault("filters", {}).setdefault("whole_index_range", False)
+        if isinstance(model, dict) and model.get("name") == "python":
+            document.setdefault("solver", {}).setdefault("between_rows", "chords")
         for constraint in document.get("constraints", {}).values():
             if isinstance(constraint, dict):
                 _constraint_from_version_1(constraint)

@@ -148,7 +148,8 @@ class FileSettings:
         data = self.read(path)
         digest = hashlib.sha256()
         # A CompOSE table is a folder.
-        for part in sorted(path.glob("eos.*")) if path.is_dir() else [path]:
+        parts = {x for pattern in ("eos.*", "*.thermo", "*.nb") for x in path.glob(pattern)}
+        for part in sorted(parts) if path.is_dir() else [path]:
             with part.open("rb") as file:
                 hashlib.file_digest(file, lambda: digest)
         return replace(self, data=data | {"sha256": text_array(digest.hexdigest())})

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
-from nsmpi.barotrope_table import BarotropeTable, builtin_crust, compile_tables
+from nsmpi.barotrope_table import BarotropeTable, compile_tables
 from nsmpi.batch import Batch
 from nsmpi.kernels import compiled
 from nsmpi.models import Model
@@ -38,6 +38,9 @@ class Filters:
         Reject nucleons with a negative symmetry energy inside any stable star.
     reaches_maximum_mass
         Reject an EOS that ends while the mass of its stars still rises.
+    whole_index_range
+        Keep the adiabatic index of `spectral` in range also beyond the end of the EOS, as the
+        LIGO-Virgo analyses do.
     """
 
     min_M_TOV: float = 1.97
@@ -46,6 +49,7 @@ class Filters:
     positive_hadronic_pressure: bool = True
     positive_symmetry_energy: bool = False
     reaches_maximum_mass: bool = False
+    whole_index_range: bool = True
 
     def __post_init__(self) -> None:
         require_within("min_M_TOV", self.min_M_TOV, 0, MASS_LIMITS[1], "Msun")
@@ -53,7 +57,7 @@ class Filters:
 
     @classmethod
     def none(cls) -> "Filters":
-        return cls(0.0, math.inf, False, False)
+        return cls(0.0, math.inf, False, False, whole_index_range=False)
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,11 @@ class Solver:
     filters: Filters = field(default_factory=Filters)
     masses: tuple[float, ...] = (1.4, 2.0)
     extras: tuple[str, ...] = ()
+    between_rows: str = "solved"  # or "chords": how a table's cs2_max and n are found
 
     def __post_init__(self) -> None:
         require_known("accuracy", self.accuracy, ACCURACIES)
+        require_known("between_rows", self.between_rows, ("solved", "chords"))
         require(0 < self.join <= 1, f"join must be above 0 and at most 1, not {self.join}")
         require(len(self.masses) <= MOST_MASSES, f"masses may list at most {MOST_MASSES}")
         for mass in self.masses:
@@ -105,10 +111,11 @@ class Solver:
 
     @cached_property
     def _kernel_arguments(self) -> tuple[Any, ...]:
+        steps = {"refinement": ACCURACIES[self.accuracy], "join": self.join}
         return (
             np.array(self.model.kernel_options, dtype=float),
-            compile_tables([self.crust or builtin_crust()]),
-            {"refinement": ACCURACIES[self.accuracy], "join": self.join, **asdict(self.filters)},
+            compile_tables([self.crust or self.model.crust]),
+            asdict(self.filters) | steps | {"by_chords": self.between_rows == "chords"},
             np.array(self.masses, dtype=float),
         )
 

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from nsmpi.arrays import Floats
+from nsmpi.barotrope_table import BarotropeTable
 from nsmpi.errors import InputError
 from nsmpi.models.base import Model, uniform
+from nsmpi.models.sly_crust import sly_crust
+from nsmpi.settings import require_known
 
 MOST_PIECES = 64
 _GRAMS_PER_CM3 = 1.66053907e15  # of rest mass, at one baryon a cubic fermi
@@ -66,12 +69,30 @@ class SoundSpeed(Model):
 
 
 class Spectral(Model):
+    """The adiabatic index as a polynomial in ln P, as in LALSimulation (after Lindblom 2010).
+
+    Parameters
+    ----------
+    terms
+        The number of coefficients, from 1 to 8.
+    anchor
+        "sly" starts the core at LALSimulation's P0 and eps0, on an SLy crust. "crust" starts it
+        from the usual crust's own eps at P0.
+    """
+
     name = kernel = "spectral"
     rejections = ("adiabatic_index_out_of_range",)
-    kernel_options = (0.33527,)  # P_0 in MeV/fm^3: LALSimulation's 5.3716e32 dyn/cm^2
+    P_0, EPS_0 = 0.33527, 72.11  # MeV/fm^3
 
-    def __init__(self, terms: int = 4) -> None:
+    def __init__(self, terms: int = 4, anchor: str = "sly") -> None:
+        require_known("anchor", anchor, ("sly", "crust"))
+        self._on_sly = anchor == "sly"
+        self.kernel_options = (self.P_0, self.EPS_0 if self._on_sly else math.nan)
         ranges = [(0.2, 2.0), (-0.6, 0.8), (-0.2, 0.15), (-0.01, 0.012)]
         ranges += [(-(10.0 ** (1 - k)), 10.0 ** (1 - k)) for k in range(4, 8)]
         count = _count("terms", terms, 1, len(ranges))
         self.default_priors = {f"gamma_{k}": uniform(*ranges[k]) for k in range(count)}
+
+    @property
+    def crust(self) -> BarotropeTable:
+        return sly_crust() if self._on_sly else super().crust

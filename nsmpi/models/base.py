@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
+from nsmpi.barotrope_table import BarotropeTable, builtin_crust
 from nsmpi.errors import InputError
 from nsmpi.kernels import compiled
 
@@ -37,7 +38,13 @@ class Model:
         return tuple(self.default_priors)
 
     @property
+    def crust(self) -> BarotropeTable:
+        """The crust that it takes unless the solver is given another."""
+        return builtin_crust()
+
+    @property
     def statuses(self) -> tuple[str, ...]:
+        """Those that it usually has; `unresolved` and the optional filters' may come too."""
         return ("ok", *self.rejections, "acausal", "too_light")
 
     def limits(self, parameter: str) -> tuple[float, float]:

@@ -40,7 +40,7 @@ class TableModel(Model):
 class PythonModel(Model):
     """`function` maps each parameter's (n,) values to eps, pressure and perhaps n, as (n, rows).
 
-    A table ends before its first NaN, so that tables may differ in length.
+    A table ends before its first NaN or masked value, so that tables may differ in length.
     """
 
     name = "python"
@@ -74,7 +74,7 @@ class PythonModel(Model):
         if not isinstance(result, Mapping) or set(result) - {"n"} != {"eps", "pressure"}:
             raise InputError("a model must return a dict of eps, pressure and, if it likes, n")
         names = [name for name in ("eps", "pressure", "n") if name in result]
-        columns = [np.asarray(result[name], dtype=float) for name in names]
+        columns = [np.ma.filled(np.ma.asarray(result[name], float), np.nan) for name in names]
         try:
             shape = (len(theta), columns[1].shape[-1])
             return np.stack([np.broadcast_to(column, shape) for column in columns])

@@ -1,5 +1,6 @@
 """Reads a run file: finished, killed, or still being written."""
 
+import errno
 import json
 import os
 import weakref
@@ -169,6 +170,9 @@ class RunFile:
 
 
 def _diagnosis(error: Exception) -> str:
+    # HDF5's own errors have no number. A seek to a corrupt address gives EINVAL.
+    if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+        return f"cannot be read: {error.strerror}"
     if "truncated file" in str(error):
         return "is truncated: it is shorter than its header says (an unfinished copy?)"
     if "signature not found" in str(error):

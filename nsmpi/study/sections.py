@@ -81,6 +81,7 @@ class ModelSettings(FileSettings):
 class SolverSettings(FileSettings):
     accuracy: Literal["default", "fine"] = "default"
     join: float = 0.9
+    between_rows: Literal["solved", "chords"] = "solved"
     crust: str | None = None
     crust_format: str | None = None
     crust_units: str | None = None
@@ -121,6 +122,7 @@ class SolverSettings(FileSettings):
             model,
             accuracy=self.accuracy,
             join=self.join,
+            between_rows=self.between_rows,
             crust=crust,
             filters=filters,
             masses=self.masses,

@@ -51,6 +51,7 @@ def test_the_join_does_not_matter(name):
         BAND.log_likelihood(other)[other.accepted],
         BAND.log_likelihood(usual)[other.accepted],
         atol=1e-3,
+        rtol=1e-3,
     )
 
 

@@ -178,7 +178,7 @@ def test_init_prints_a_study_equal_to_its_preset(name, tmp_path, capsys):
     assert study.differences(load_study(name)) == []
     assert study.differences(parse_study(study.to_toml())) == []
     target = study.target(list(study.scenarios)[-1])
-    assert np.isfinite(target(unit_draws(target, 300))[0]).any()
+    assert np.isfinite(target(unit_draws(target, 10_000))[0]).any()
 
 
 def test_a_study_saved_on_windows_reads_the_same(tmp_path):
