@@ -390,9 +390,9 @@ def sample_mean(
                     &frame, &curve, &grid, spacing, part.branch,
                     greater(bulk[0], part.low), lesser(bulk[1], part.high),
                 )
-                if integral < 300 * bulk[2]:
+                if integral < 300 * bulk[2]:  # In the tail, single kernels stand out.
                     integral = integrate_samples(
-                        &frame, &curve, &grid, spacing, part.branch, part.low, part.high
+                        &frame, &curve, &grid, 0.4 * spacing, part.branch, part.low, part.high
                     )
                 total += part.density * integral
             out[row] = log(total) if total else -INFINITY

@@ -50,7 +50,7 @@ cdef inline bint needs_straight_line(const Table* table, int index, double span)
     """Whether only the power law's bend would make causal rows acausal.
 
     That is so if the rows lie on one line with a third, or so close that a line and a power law
-    differ by under 0.1%. A chord may pass 1 by the rounding of six printed digits.
+    differ by under 0.1%. A chord may pass 1 by the rounding of six printed digits, up to 0.003.
     """
     cdef const Row* row = &table.rows[index]
     cdef Matter below = row[0].matter, above = row[1].matter
@@ -58,7 +58,7 @@ cdef inline bint needs_straight_line(const Table* table, int index, double span)
     if row.exponent * above.pressure <= above.eps and row.exponent * below.pressure <= below.eps:
         return False
     slope, spacing = chord(row), (above.eps - below.eps) / above.eps
-    if slope > 1.0 + min(1e-5 / spacing, 1e-3) + 8.0 * DBL_EPSILON / spacing:
+    if slope > 1.0 + min(1e-5 / spacing, 3e-3) + 8.0 * DBL_EPSILON / spacing:
         return False
     return (
         fabs(row.exponent * (row.exponent - 1.0)) * span * span < 8e-3

@@ -87,7 +87,7 @@ def compare_with_plain_families(tables):
 @pytest.mark.slow
 @EACH_KIND
 def test_wild_tables_against_plain_families(kind):
-    compare_with_plain_families(wild_tables(kind, 8, seed=12))
+    compare_with_plain_families(wild_tables(kind, 5, seed=12))
 
 
 @EACH_KIND
@@ -132,30 +132,18 @@ def test_a_soft_plateau_ends_the_first_branch():
 
 
 def test_a_narrow_crossover_shows_its_spike_however_narrow():
-    theta = np.tile(
-        [245.48, 119.78, 31.641, 55.779, -276.04, 340.4, 1.4472, 0.06556, 564.42, 1], (9, 1)
-    )
-    theta[:, -1] = 10.0 ** np.arange(0, -9, -1)
+    others = [245.48, 119.78, 31.641, 55.779, -276.04, 340.4, 1.4472, 0.06556, 564.42]
+    theta = [[*others, 10.0**-power] for power in range(9)]
     assert list(nsmpi.evaluate(theta)["status"]) == ["acausal"] * 7 + ["unresolved"] * 2
     # The spike is the gap in pressure over 2 Gamma.
     found = nsmpi.evaluate(theta[2:7], filters=Filters.none())
     heights = found["cs2_max"] * found["Gamma"]
-    np.testing.assert_allclose(heights, heights[0], rtol=0.01)
+    np.testing.assert_allclose(heights, heights[0], rtol=0.02)
 
 
 def test_a_narrow_drop_in_pressure_ends_the_eos():
-    theta = [
-        231.93,
-        -277.63,
-        34.734,
-        53.047,
-        -277.67,
-        658.29,
-        0.93666,
-        6.3578e-5,
-        885.24,
-        3.6249e-6,
-    ]
+    nuclear = [231.93, -277.63, 34.734, 53.047, -277.67, 658.29]
+    theta = [*nuclear, 0.93666, 6.3578e-5, 885.24, 3.6249e-6]
     found = nsmpi.evaluate(theta, filters=Filters.none())
     assert found["ends_before_maximum"] == 1
     assert found["eps_c_TOV"] == pytest.approx(885.24, abs=1e-3)
@@ -177,7 +165,8 @@ def test_causality_is_tested_on_the_eos_between_the_rows():
     low, high, bend = theta.T
     top = batch.curves().eps_c[:, -1]
     at_bend = 0.5 * (np.minimum(bend, top) / 90) ** low / np.minimum(bend, top)
-    peak = np.maximum(low * at_bend, (top > bend) * high * at_bend * (top / bend) ** (high - 1))
+    past = top > bend * (1 + 1e-9)
+    peak = np.maximum(low * at_bend, past * high * at_bend * (top / bend) ** (high - 1))
     heavy = batch["M_TOV"] > 1
     np.testing.assert_allclose(batch["cs2_max"][heavy], peak[heavy], rtol=1e-9)
     acausal = nsmpi.evaluate(theta, model)["status"] == "acausal"

@@ -61,9 +61,8 @@ def plateau(rng):
 
 def kinks(rng):
     """A few rows, each with its own power law."""
-    eps = np.r_[
-        90, np.sort(np.exp(rng.uniform(np.log(130), np.log(1500), rng.integers(1, 7)))), 3e3
-    ]
+    bends = np.exp(rng.uniform(np.log(130), np.log(1500), rng.integers(1, 7)))
+    eps = np.r_[90, np.sort(bends), 3000]
     exponents = rng.uniform(0, 1, len(eps) - 1) ** 0.5 * np.where(eps[1:] < 600, 4.0, 2.0)
     exponents[0] = rng.uniform(2, 3.5)
     return eps, 0.5 * np.exp(np.r_[0, np.cumsum(exponents * np.diff(np.log(eps)))])
