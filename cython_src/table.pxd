@@ -49,22 +49,23 @@ cdef inline double chord(const Row* row) noexcept nogil:
 cdef inline bint needs_straight_line(const Table* table, int index, double span) noexcept nogil:
     """Whether only the power law's bend would make causal rows acausal.
 
-    That is so if the rows lie on one line with a third, or so close that a line and a power law
-    differ by under 0.1%. A chord may pass 1 by the rounding of six printed digits, up to 0.003.
+    That is so if the rows are so close that a line and a power law differ by under 0.1%, or lie on
+    one line with two more: a third could be chance. Chords are allowed the rounding of six printed
+    digits, up to 0.003.
     """
     cdef const Row* row = &table.rows[index]
     cdef Matter below = row[0].matter, above = row[1].matter
-    cdef double slope, spacing
+    cdef double slope, spacing, rounding
+    cdef int in_line = 0, i
     if row.exponent * above.pressure <= above.eps and row.exponent * below.pressure <= below.eps:
         return False
     slope, spacing = chord(row), (above.eps - below.eps) / above.eps
-    if slope > 1.0 + min(1e-5 / spacing, 3e-3) + 8.0 * DBL_EPSILON / spacing:
+    rounding = min(1e-5 / spacing, 3e-3) + 8.0 * DBL_EPSILON / spacing
+    if slope > 1.0 + rounding:
         return False
-    return (
-        fabs(row.exponent * (row.exponent - 1.0)) * span * span < 8e-3
-        or (index > 0 and fabs(chord(row - 1) - slope) < 1e-3)
-        or (index < table.count - 2 and fabs(chord(row + 1) - slope) < 1e-3)
-    )
+    for i in range(max(index - 2, 0), min(index + 3, table.count - 1)):
+        in_line += fabs(chord(&table.rows[i]) - slope) < 2.0 * rounding
+    return in_line >= 3 or fabs(row.exponent * (row.exponent - 1.0)) * span * span < 8e-3
 
 
 cdef inline void link_rows(const Table* table, int index) noexcept nogil:

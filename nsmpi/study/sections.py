@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nsmpi.barotrope_table import BarotropeTable
+from nsmpi.barotrope_table import BarotropeTable, first_resolved_row
 from nsmpi.models import MODELS, Model, PythonModel, build_model
 from nsmpi.settings import (
     Arrays,
@@ -109,6 +109,10 @@ class SolverSettings(FileSettings):
             table.eps[0] < MAX_SURFACE_EPS < MIN_CRUST_END < table.eps[-1],
             f"{path} runs from eps = {table.eps[0]:.3g} to {table.eps[-1]:.3g} MeV/fm^3; a crust "
             f"must start below {MAX_SURFACE_EPS:g} and end above {MIN_CRUST_END:g}",
+        )
+        require(
+            not first_resolved_row(table.eps, table.pressure),
+            f"{path} does not resolve its crust: its rows are too far apart at low density",
         )
         columns = [table.eps, table.pressure] + ([] if table.n is None else [table.n])
         return {"crust": np.array(columns), "notes": text_array("\n".join(table.notes))}
