@@ -199,8 +199,8 @@ def _remarks(stars: Mapping[str, float]) -> Iterator[str]:
         yield "the table ends while the mass still rises: M_TOV is its last star's, a lower bound"
     if stars["cs2_max"] > 1:
         yield (
-            f"acausal within the heaviest star: between rows, cs2 reaches {stars['cs2_max']:.4f} "
-            f"at eps = {stars['eps_at_cs2_max']:.4g} MeV/fm^3"
+            f"acausal within the heaviest star: on the power laws between rows, cs2 reaches "
+            f"{stars['cs2_max']:.4f} at eps = {stars['eps_at_cs2_max']:.4g} MeV/fm^3"
         )
     if stars["twins"]:
         yield "there are several stable branches: a quantity at a mass is the least dense star's"
