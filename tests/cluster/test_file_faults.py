@@ -30,7 +30,7 @@ FAILURES = {
     ],
     "extended": [Fault("fallocate", "ENOSPC"), Fault("fsync", "EIO", "2"), Fault("mkdir", "EROFS")],
     "trimmed": [Fault("rename", "EBUSY")],
-    "status": [Fault("read", "EIO")],
+    "status": [Fault("openat", "EMFILE")],
     "calibrate-resumed": [Fault("pwrite64", "ENOSPC", "3+"), Fault("ftruncate", "EIO")],
 }
 

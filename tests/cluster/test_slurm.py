@@ -123,7 +123,7 @@ def test_an_array_runs_each_study(own, reference, tmp_path):
 def test_the_report_goes_where_the_sampling_job_goes_but_keeps_its_size(own, tmp_path):
     spellings = [
         "--account=stars --partition=other --constraint=fast --chdir=sub --ntasks=4 --time=90",
-        "--account stars --ntasks 4 --partition other --nice --time 90 --constraint fast --chdir sub",
+        "--account stars --ntasks 4 --partition other --nice --time 90 -C fast --chdir sub",
         "-A stars -p other -n 4 -t 90 -C fast -D sub -k -J one_node",
         "-sAstars -Op other -n4 -t90 -Cfast -Dsub --job-name many_nodes",
         "--acco stars --part=other --ntasks=4 --time=90 --constr fast --chd=sub --exclusive",
@@ -134,7 +134,8 @@ def test_the_report_goes_where_the_sampling_job_goes_but_keeps_its_size(own, tmp
         for options in {shlex.join(spellings)}; do
             jobs/submit.sh -H --comment 'two words' $options one_node study.toml run.h5 >/dev/null
         done
-        NSMPI_REPORT_OPTIONS='-p test -t 5' jobs/submit.sh -H {spellings[0]} one_node study.toml run.h5 >/dev/null
+        NSMPI_REPORT_OPTIONS='-p test -t 5' \\
+            jobs/submit.sh -H {spellings[0]} one_node study.toml run.h5 >/dev/null
         jobs/submit.sh --test-only one_node study.toml run.h5 2>/dev/null
         for job in $(squeue --noheader --sort=i --format=%i); do
             echo $(for name in {fields}; do field $job $name; done)

@@ -17,6 +17,7 @@ import time
 import traceback
 from collections import Counter
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,10 @@ from nsmpi.cli import main
 from nsmpi.runfile import RunFile
 from support import launching
 from support.mock_studies import SMALL
+
+# Once, and not in each fork, where strace would slow it down.
+for module in ("nsmpi.run.job", "nsmpi.convergence", "nsmpi.mocks.journal"):
+    import_module(module)
 
 TOKEN = "0badcafe"  # in place of the random part of a name, so that strace can be given the path
 RUN, JOURNAL, DOCTOR = "run.h5", "simulations.jsonl", f"nsmpi-doctor-{TOKEN}.h5"
