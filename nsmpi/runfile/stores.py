@@ -175,7 +175,7 @@ class ParallelStore(Store, ABC):
         for name in names:
             failure = None
             try:
-                with storing("open", self.path), _explained():
+                with storing("open", self.path), _explained(partial(os.statvfs, self.path)):
                     self._open_together(name, world.comm)
             except StorageError as error:
                 failure = error

@@ -37,7 +37,6 @@ PATIENCE = 60  # s, after which a command counts as hung
 
 # Errors that say only "not here". The command must then do its work.
 UNSUPPORTED = {"EINVAL", "ENOSYS", "EOPNOTSUPP", "524"}
-OPTIONAL_CALLS = {"flock", "statfs", "chmod"}
 # What removing a draft or a lock file takes: if that fails, it stays until the next run.
 CLEANING_CALLS = {"unlink", "unlinkat", "rmdir", "getdents64", "openat", "newfstatat", "close"}
 
@@ -46,6 +45,7 @@ OTHER_WORDS = {
     "lseek": "not seekable",
     "ENOENT": "was removed|not see the same|no folder|does not exist",
     "ENOSPC": "not enough space",
+    ("newfstatat", "ENOENT"): "file exists",  # A draft stays, and TOKEN gives the next its name.
     ("flock", "EAGAIN"): "another job",
     ("pread64", "EACCES"): "another job",  # as from SMB's mandatory lock
 }
@@ -68,8 +68,8 @@ class Fault(NamedTuple):
             return False
         if self.call == "fallocate":
             return self.error not in ("ENOSPC", "EDQUOT", "EFBIG", "EIO")
-        is_lack = self.call == "fsync" and self.error in UNSUPPORTED and self.when == "1+"
-        return is_lack or self.call in OPTIONAL_CALLS
+        is_lack = self.call == "statfs" or (self.call == "fsync" and self.error in UNSUPPORTED)
+        return (is_lack and self.when == "1+") or self.call in ("flock", "chmod")
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,8 @@ def _run_forked(words, fault, folder, log):
 def _run_on_ranks(installation, words, fault, folder, log):
     spec = json.dumps([words, fault, str(log)])
     env = {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with installation.start(2, "-m", __name__, spec, program="python", cwd=folder, env=env) as job:
+    words = "-P", "-m", __name__, spec  # -P: imports stay out of the watched folder.
+    with installation.start(2, *words, program="python", cwd=folder, env=env) as job:
         try:
             _, errors = job.communicate(timeout=PATIENCE)
         except subprocess.TimeoutExpired:
