@@ -7,10 +7,12 @@ its failure, so all ranks learn of it, one prints it, and all leave with the sam
 import math
 import os
 import sys
+import threading
 import time
 import warnings
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NoReturn, TypeVar
 
@@ -82,6 +84,28 @@ class World:
         time.sleep(0.2)  # The launcher drops output that it has not yet forwarded.
         self.comm.Abort(failure.status)
         os._exit(failure.status)
+
+    @contextmanager
+    def deadline(self, seconds: float, error: BaseException) -> Iterator[None]:
+        """End this rank if the block, a library's collective call, has not returned in time.
+
+        `error` is the cause that is printed, unless the ranks have already agreed on one.
+        """
+
+        def give_up() -> None:
+            failure = Failure.of(error)
+            if self._status is None and self.is_root:
+                print(failure.text, file=sys.stderr, flush=True)
+            time.sleep(0.2 if self.is_root else 1)  # The launcher must first forward that line.
+            os._exit(self._status or failure.status)
+
+        timer = threading.Timer(seconds, give_up)
+        if self.size > 1:
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def disband(self) -> None:
         """The other ranks have left, or will come to no meeting: go on alone."""

@@ -27,6 +27,9 @@ from nsmpi.runfile.reader import RunFile
 
 Index = tuple[int, ...]
 
+# Parallel HDF5 rewrites its header on rank 0 as it closes. If that fails, all ranks wait for ever.
+CLOSING_SECONDS = 300.0
+
 
 @dataclass(frozen=True)
 class Extent:
@@ -280,7 +283,9 @@ def open_store(world: mpi.World, path: Path, writer: str) -> Iterator[Store]:
     except BaseException as error:
         if world.size > 1:  # Closing is collective: the other ranks must first learn to come.
             world.fail(error)
-        with suppress(StorageError):  # The first error is the cause.
+        with suppress(StorageError), world.deadline(mpi.PATIENCE, error):
             store.close()
         raise
-    store.close()
+    stuck = StorageError(f"cannot close {path}: MPI has not returned; the last checkpoint is safe")
+    with world.deadline(CLOSING_SECONDS, stuck):
+        store.close()

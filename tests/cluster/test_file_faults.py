@@ -57,5 +57,5 @@ def test_a_failing_call_gives_one_line_and_loses_nothing(case, tmp_path):
 @pytest.mark.parametrize("installation", [launching.own, launching.parallel_h5py])
 def test_one_rank_whose_disk_fails_ends_them_all(installation, tmp_path):
     trials = Trials(CASES["resumed"], tmp_path, installation())
-    for fault in (Fault("pwrite64", "ENOSPC", rank=1), Fault("fsync", "EIO", "2+", rank=1)):
+    for fault in (Fault("pwrite64", "ENOSPC", "19+", rank=0), Fault("fsync", "EIO", "2+", rank=1)):
         assert trials.run(fault) == "one line", fault

@@ -236,7 +236,9 @@ class Trials:
         names = {path.name for path in self.folder.iterdir()}
         litter = names - {path.name for path in self.clean.iterdir()}
         is_held = fault.call == "flock" and not worked  # The lock file is then another job's.
-        assert not litter or fault.call in CLEANING_CALLS or is_held, f"litter: {litter}"
+        # Ranks that are stuck within parallel HDF5 can only be killed.
+        was_killed = "mpio writer" in errors and not worked and litter == {RUN + ".lock"}
+        assert not litter or fault.call in CLEANING_CALLS or is_held or was_killed, f"left {litter}"
         if litter or not (worked or _content(self.folder) == _content(self.before)):
             status, errors = _run_forked(self.case.words, None, self.folder, None)
             assert status == self.case.status, f"the next run failed: {errors}"
