@@ -30,7 +30,7 @@ FAILURES = {
     ],
     "extended": [Fault("fallocate", "ENOSPC"), Fault("fsync", "EIO", "2"), Fault("mkdir", "EROFS")],
     "trimmed": [Fault("rename", "EBUSY")],
-    "status": [Fault("openat", "EMFILE")],
+    "status": [Fault("openat", "EMFILE"), Fault("read", "EIO")],
     "calibrate-resumed": [Fault("pwrite64", "ENOSPC", "3+"), Fault("ftruncate", "EIO")],
 }
 
