@@ -46,7 +46,7 @@ def score(
 
 def study_options(study: "Study") -> dict[str, Any]:
     """The options of `solve_tables` that a study fixes."""
-    return {"crust": study.solver.crust, "join": study.solver.join}
+    return {key: getattr(study.solver, key) for key in ("crust", "join", "between_rows")}
 
 
 def score_stars(found: Sequence[Stars], study: "Study") -> list[Score]:
