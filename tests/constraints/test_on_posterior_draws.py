@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import softmax
 
 from nsmpi.barotrope_table import BarotropeTable
 from nsmpi.constraints.chiral_eft import ChiralEft
@@ -13,7 +14,7 @@ from nsmpi.constraints.mass_radius import MassRadiusNormal, MassRadiusSamples
 from nsmpi.constraints.merger import Merger
 from nsmpi.constraints.nicer import nicer_log_likelihood
 from nsmpi.constraints.pqcd import PerturbativeQcd, passing_share, pqcd_state
-from nsmpi.constraints.quantity import Bound, Interval, Normal
+from nsmpi.constraints.quantity import Bound, Interval, Normal, Radius
 from nsmpi.convergence import r_hat
 from nsmpi.models import TableModel
 from nsmpi.sampler import Walker, advance
@@ -244,3 +245,21 @@ def test_the_example_with_published_samples_converges(shared_data):
     draws = advance(target, walkers, 60_000, 5)
     for column in range(10):
         assert r_hat(draws[:, :, column]) < 1.01
+
+
+def test_light_stars_do_not_pin_the_maximum_mass():
+    """Twenty radii give the same M_TOV whether their masses are known or measured."""
+    study, rng = load_study("paper"), np.random.default_rng(3)
+    truth = study.solver.solve([240, 100, 31.7, 55, -150, 300, 1.5, 0.07, 600, 100])
+    batch = study.solver.solve(study.priors.transform(rng.random((40_000, 10))))
+    batch = batch.take(batch.accepted)
+    known = measured = normalised = 0
+    for mass in rng.uniform(1.2, 1.7, 20):
+        radius = (truth.at_mass("R", [mass])[0, 0] + 0.5 * rng.normal(), 0.5)
+        known += Radius(name="x", mass=mass, radius=radius).log_likelihood(batch)
+        star = MassRadiusNormal(name="x", mass=(mass, 0.01), radius=radius)
+        measured += star.log_likelihood(batch)
+        normalised += replace(star, mass_prior="up_to_M_TOV").log_likelihood(batch)
+    means = [softmax(x) @ batch["M_TOV"] for x in (known, measured, normalised)]
+    assert means[1] == pytest.approx(means[0], abs=0.002)
+    assert means[2] < means[0] - 0.1
