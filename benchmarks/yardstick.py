@@ -14,6 +14,7 @@ import numpy as np
 
 import nsmpi
 from nsmpi.arrays import Floats
+from nsmpi.models.sly_crust import sly_pressure
 
 PER_M2 = 1.3238333e-12  # 1 MeV/fm^3
 PASCAL = 1.602176634e32
@@ -54,18 +55,8 @@ def lal_eos(table: Floats) -> Any:
 
 def smooth_sly(rows: int = 300) -> Floats:
     """eps and P from the analytic fit of Haensel & Potekhin (2004), A&A 428, 191."""
-    xi = np.linspace(7.0, 15.65, rows)  # log10 of g/cm^3
-
-    def switch(x: Floats) -> Floats:
-        return 1 / (np.exp(x) + 1)
-
-    zeta = (
-        (6.22 + 6.121 * xi + 0.005925 * xi**3) / (1 + 0.16326 * xi) * switch(6.48 * (xi - 11.4971))
-        + (19.105 + 0.8938 * xi) * switch(6.54 * (11.4950 - xi))
-        + (-22.775 + 1.5707 * xi) * switch(4.3 * (14.08 - xi))
-        + (27.80 - 1.653 * xi) * switch(1.50 * (14.67 - xi))
-    )
-    return np.array([10**xi / 1.78266192e12, 10**zeta / (10 * PASCAL)])
+    eps = np.logspace(7.0, 15.65, rows) / 1.78266192e12  # from g/cm^3
+    return np.array([eps, sly_pressure(eps)])
 
 
 def yardstick_seconds() -> float:

@@ -17,7 +17,7 @@ def sly_pressure(eps: Floats) -> Floats:
     xi = np.log10(eps * _GRAMS_PER_CM3)
 
     def switch(x: Floats) -> Floats:
-        return 1 / (np.exp(x) + 1)
+        return np.asarray(1 / (np.exp(x) + 1))
 
     zeta = (
         (6.22 + 6.121 * xi + 0.005925 * xi**3) / (1 + 0.16326 * xi) * switch(6.48 * (xi - 11.4971))

@@ -74,7 +74,9 @@ class PythonModel(Model):
         if not isinstance(result, Mapping) or set(result) - {"n"} != {"eps", "pressure"}:
             raise InputError("a model must return a dict of eps, pressure and, if it likes, n")
         names = [name for name in ("eps", "pressure", "n") if name in result]
-        columns = [np.ma.filled(np.ma.asarray(result[name], float), np.nan) for name in names]
+        columns: list[Floats] = [
+            np.ma.filled(np.ma.asarray(result[name], float), np.nan) for name in names
+        ]
         try:
             shape = (len(theta), columns[1].shape[-1])
             return np.stack([np.broadcast_to(column, shape) for column in columns])
