@@ -5,6 +5,7 @@ STUDY ?= quick
 RANKS ?= $(shell $(PYTHON) -c "import os; print(min(os.cpu_count(), 8))")
 
 BIN := .venv/bin
+KERNELS := $(wildcard cython_src/*.pyx cython_src/*/*.pyx cython_src/*/*.pxd)
 RUN := results/$(basename $(notdir $(STUDY)))
 
 .PHONY: run test lint benchmark setup
@@ -21,8 +22,9 @@ test: .venv/made-test
 # mypy finds a package by its folder's name, and analysis/ installs under another.
 lint: .venv/made-lint
 	$(BIN)/ruff check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/ruff format --check .
-	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint cython_src/*.pyx cython_src/*.pxd
+	@PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(KERNELS)
 	mkdir -p build/typed && ln -sfn ../../analysis build/typed/nsmpi_analysis
 	MYPYPATH=build/typed $(BIN)/mypy -p nsmpi -p nsmpi_analysis
 
@@ -36,7 +38,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 
-.venv/made: pyproject.toml setup.py $(wildcard cython_src/*) | $(BIN)/python
+.venv/made: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[mpich]"
 	touch $@
 

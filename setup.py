@@ -33,7 +33,7 @@ def extensions() -> list[Extension]:
     modules = [(level, sources / "kernels.pyx", *LEVELS[level]) for level in LEVELS]
     modules += [
         (path.stem, path, *LEVELS["baseline"])
-        for path in sorted(sources.glob("*.pyx"))
+        for path in sorted(sources.rglob("*.pyx"))
         if path.stem != "kernels"
     ]
     only = os.environ.get("NSMPI_BUILD_ONLY")
@@ -46,7 +46,7 @@ def extensions() -> list[Extension]:
                 extra_compile_args=FLAGS + flags + EXTRA,
                 extra_link_args=EXTRA,
                 define_macros=[("LANES", str(lanes))],
-                depends=[str(path) for path in sources.glob("*.pxd")],
+                depends=[str(path) for path in sources.rglob("*.pxd")],
             )
             built += cythonize(
                 extension,
@@ -65,7 +65,7 @@ setup(
     ],
     package_dir={"nsmpi": "nsmpi", "nsmpi_analysis": "analysis"},
     package_data={
-        "nsmpi": ["py.typed", "data/*", "presets/*.toml", "kernels/*.pyi"],
+        "nsmpi": ["py.typed", "eos/data/*", "study/presets/*.toml", "kernels/*.pyi"],
         "nsmpi_analysis": ["py.typed", "report/templates/*"],
     },
     include_package_data=False,

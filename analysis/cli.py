@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nsmpi.cli import dispatch
+from nsmpi.commands.dispatch import dispatch
 
 COMMANDS = {
     "report": "figures, summary.json and index.html of a run; safe while it runs",

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nsmpi.inputs.settings import require, require_known
 from nsmpi.quantities import canonical, describe
-from nsmpi.settings import require, require_known
-from nsmpi.text_table import aligned
+from nsmpi.text.terminal import aligned
 from nsmpi_analysis.figures.style import COLOURS, PAGE, axis_label, new_figure, plain
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.marginal import marginal

@@ -12,17 +12,17 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logsumexp
 
-from nsmpi.arrays import Floats, Ints
+from nsmpi.arrays import Floats, Ints, ceil_div
 from nsmpi.convergence import ESS_LIMIT, bulk_ess, judged_columns, mean_ess
 from nsmpi.errors import InputError
-from nsmpi.repeatability import require_repeatable
+from nsmpi.inputs.settings import as_table, located, require, require_known
+from nsmpi.inputs.trust import barred_places, refusal
+from nsmpi.posterior.repeatability import require_repeatable
+from nsmpi.posterior.target import Target
 from nsmpi.runfile import write_derived
 from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.overwriting import require_replaceable
-from nsmpi.settings import as_table, located, require, require_known
 from nsmpi.study import Study, load_study
-from nsmpi.target import Target
-from nsmpi.trust import barred_places, refusal
 from nsmpi_analysis.reductions.leave_one_out import wider_draws
 from nsmpi_analysis.reductions.unchanged_code import require_same_likelihood, stored_points
 from nsmpi_analysis.run import Run
@@ -269,7 +269,7 @@ def _probe(
     run: Run, source: str, target: Target, result: Floats, highest: float, ln_z: float
 ) -> tuple[float, float]:
     """The shares of the new posterior with an infinite weight, and with one above `highest`."""
-    fitted = target.priors.to_unit(result[:: -(-len(result) // PROBE_DRAWS)])
+    fitted = target.priors.to_unit(result[:: ceil_div(len(result), PROBE_DRAWS)])
     unit, ln_density = wider_draws(fitted, PROBE_DRAWS, run.study.sampler.seed)
     ln_l, records = target(unit)
     allowed = np.isfinite(ln_l)

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, ceil_div
 from nsmpi.errors import InputError
+from nsmpi.inputs.trust import REMEDY, Trust, barred_places, permits
 from nsmpi.runfile import RunFile
-from nsmpi.trust import REMEDY, Trust, barred_places, permits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -112,7 +112,7 @@ class Run:
     def thinned(self, scenario: str, name: str, size: int) -> Floats:
         """Evenly spaced draws of every chain: at most `size` in all, but one a chain at least."""
         chains, draws = self.shape(scenario)
-        stride = -(-draws // max(size // chains, 1))
+        stride = ceil_div(draws, max(size // chains, 1))
         return self.draws(scenario, name, slice(None, None, stride))
 
     def subsample(self, scenario: str, size: int) -> Floats:
@@ -145,7 +145,7 @@ class Run:
 
     def report(self, folder: str | PathLike[str]) -> Path:
         """Write the whole report, in this process. Returns the path of index.html."""
-        from nsmpi.farm import task_pool
+        from nsmpi.parallel.farm import task_pool
         from nsmpi_analysis.report.build import write_report
 
         with task_pool(1) as pool:

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 from yardstick import cpu_seconds
 
+from nsmpi.posterior.target import Target
 from nsmpi.sampler import Walker, advance
 from nsmpi.study import load_study
-from nsmpi.target import Target
-from nsmpi.text_table import aligned
+from nsmpi.text.terminal import aligned
 
 WALKERS, BURN_IN, BLOCK, BLOCKS = 4, 10_000, 2000, 8
 

@@ -27,7 +27,7 @@ from yardstick import (
 
 import nsmpi
 from nsmpi.arrays import Floats
-from nsmpi.batch import Batch
+from nsmpi.stars.batch import Batch
 
 NAMES = ("R_1.4", "R_2.0", "M_TOV", "Lambda_1.4")
 PROMISE = np.array([0.002, 0.005, 0.0005, 0.003])

@@ -20,9 +20,9 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.constraints.quantity import Radius
 from nsmpi.convergence import bulk_ess, r_hat
+from nsmpi.posterior.target import Target
 from nsmpi.sampler import Walker, advance, tallies
 from nsmpi.study import load_study
-from nsmpi.target import Target
 
 BURN_IN, STEPS, WALKERS = 30_000, 300_000, 2
 ENSEMBLE = 128

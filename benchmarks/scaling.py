@@ -8,7 +8,7 @@ real run file in FOLDER. Run it on idle cores, with at least 2 ranks.
 
 import os
 
-from nsmpi.cli import THREAD_LIMITS
+from nsmpi.commands.dispatch import THREAD_LIMITS
 
 os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
 
@@ -22,7 +22,8 @@ from typing import Any
 
 import numpy as np
 
-from nsmpi import mpi
+from nsmpi.parallel import mpi
+from nsmpi.parallel.signals import StopRequest
 from nsmpi.run import pace
 from nsmpi.run.group import form_teams
 from nsmpi.run.loop import SamplingLoop
@@ -30,7 +31,6 @@ from nsmpi.run.output import make_room, plan_start
 from nsmpi.run.progress import Display
 from nsmpi.runfile.stores import choose_writer, open_store
 from nsmpi.runfile.writer import RunWriter
-from nsmpi.signals import StopRequest
 from nsmpi.study import load_study
 
 RANKS = (40, 400, 4000)

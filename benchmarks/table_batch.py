@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nsmpi.barotrope_table import builtin_crust
-from nsmpi.tables.units import ENERGY_DENSITY
+from nsmpi.eos.barotrope_table import builtin_crust
+from nsmpi.eos.formats.units import ENERGY_DENSITY
 
 HEADER = "baryon_density,pressurec2,energy_densityc2"  # as in public samples made by universality
 

@@ -14,7 +14,7 @@ import numpy as np
 
 import nsmpi
 from nsmpi.arrays import Floats
-from nsmpi.models.sly_crust import sly_pressure
+from nsmpi.eos.sly_crust import sly_pressure
 
 PER_M2 = 1.3238333e-12  # 1 MeV/fm^3
 PASCAL = 1.602176634e32

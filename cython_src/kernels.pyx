@@ -11,26 +11,27 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy
 
-from barotrope cimport MAX_POINTS, Barotrope, matter_at
-from builder cimport Builder, Settings
-from constants cimport OK
-from crossover cimport build_crossover, crossover_states
-from curve cimport CurveScratch, Polyline, trace_curve
-from family cimport (
-    COLUMNS, LOG_LAMBDA, LOG_PRESSURE, MAX_KNOTS, RADIUS, Family, FamilyScratch, Knot,
-    star_of_mass,
+from eos.barotrope cimport MAX_POINTS, Barotrope, matter_at
+from eos.builder cimport Builder, Settings
+from eos.matter cimport Matter, Variable
+from eos.states cimport MAX_STATES, StateFunction, States, evaluate
+from eos.table cimport Row, Surface, Table, link_rows
+from models.crossover cimport build_crossover, crossover_states
+from models.hadronic cimport (
+    Nuclear, beta_equilibrium, build_hadronic, hadronic_states, symmetry_energy,
 )
-from hadronic cimport Nuclear, beta_equilibrium, build_hadronic, hadronic_states, symmetry_energy
-from interior cimport Interior, Shell, Star, describe_interior, trace_profile
-from matter cimport Matter, Variable
-from maxwell cimport build_maxwell
-from polytrope cimport build_polytrope
-from solution cimport BuildFunction, Problem, Summary, centre_of, solve
-from sound_speed cimport build_sound_speed
-from spectral cimport build_spectral
-from states cimport MAX_STATES, StateFunction, States, evaluate
-from table cimport Row, Surface, Table, link_rows
-from tabulated cimport build_tabulated
+from models.maxwell cimport build_maxwell
+from models.polytrope cimport build_polytrope
+from models.sound_speed cimport build_sound_speed
+from models.spectral cimport build_spectral
+from models.tabulated cimport build_tabulated
+from numerics.constants cimport OK
+from stars.curve cimport CurveScratch, Polyline, trace_curve
+from stars.family cimport (
+    COLUMNS, LOG_LAMBDA, LOG_PRESSURE, MAX_KNOTS, RADIUS, Family, FamilyScratch, Knot, star_of_mass,
+)
+from stars.interior cimport Interior, Shell, Star, describe_interior, trace_profile
+from stars.solution cimport BuildFunction, Problem, Summary, centre_of, solve
 
 # The columns of what the methods below return.
 SUMMARY = (

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nsmpi.errors import InputError
-    from nsmpi.evaluation import evaluate, explain
-    from nsmpi.solver import Filters, Solver
+    from nsmpi.posterior.evaluation import evaluate, explain
+    from nsmpi.stars.solver import Filters, Solver
     from nsmpi.study import load_study
     from nsmpi.tables import star
 
 __all__ = ["Filters", "InputError", "Solver", "evaluate", "explain", "load_study", "star"]
 
 _HOMES = {
-    "Filters": "solver",
+    "Filters": "stars.solver",
     "InputError": "errors",
-    "Solver": "solver",
-    "evaluate": "evaluation",
-    "explain": "evaluation",
+    "Solver": "stars.solver",
+    "evaluate": "posterior.evaluation",
+    "explain": "posterior.evaluation",
     "load_study": "study",
     "star": "tables",
 }

@@ -8,9 +8,9 @@ A draw that is not finite means "this EOS has no such quantity": it adds nothing
 A diagnostic that does not exist (under four draws, or one value throughout) is NaN.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from arviz_stats.base.array import array_stats
@@ -18,18 +18,12 @@ from scipy.special import ndtri
 
 from nsmpi.arrays import Floats
 
-if TYPE_CHECKING:
-    from nsmpi.runfile import RunFile
-
 R_HAT_LIMIT = 1.01
 ESS_LIMIT = 400.0
 FEWEST_DRAWS = 4
 TAILS = (0.05, 0.95)
 # Columns that are 0 or 1: their mean is a probability.
 FLAGS = ("twins", "ends_before_maximum")
-# Values of one column that `judge_run` looks at first, and at most.
-FIRST_LOOK, MOST_VALUES = 2**13, 2**19
-FIRST_LOOK_DRAWS = 500  # of each chain at least, or R-hat is too noisy to pass with a margin
 
 
 class Diagnostics(NamedTuple):
@@ -106,46 +100,6 @@ def diagnose(chains: Floats, is_free_parameter: bool) -> Diagnostics:
     stuck = stuck_chains(chains) if is_free_parameter else ()
     defined = float(np.isfinite(chains).mean())
     return Diagnostics(defined, r_hat(chains), bulk_ess(chains), tail_ess(chains), stuck)
-
-
-def judge_run(run: "RunFile", interrupt: Callable[[], None] = lambda: None) -> dict[str, Verdict]:
-    """The verdict on each scenario of a run file, as the report gives it.
-
-    Parameters
-    ----------
-    run
-        Finished or not, sampled or reweighted. One thinned column is in memory at a time.
-    interrupt
-        Called before each column; it may raise to abandon the work.
-
-    Returns
-    -------
-    dict of str to Verdict
-        A column that passes with a wide margin on a few thousand evenly spaced draws is not
-        read further. So a passing ESS is a lower bound, and a failing one is exact.
-    """
-    verdicts = {}
-    for scenario in run.scenarios:
-        columns, draws = {}, run.complete(scenario)
-        for name in judged_columns(run.columns(scenario)) if draws else ():
-            interrupt()
-            columns[name] = _diagnose_stored(run, scenario, name)
-        verdicts[scenario] = judge(columns, draws)
-    return verdicts
-
-
-def _diagnose_stored(run: "RunFile", scenario: str, name: str) -> Diagnostics:
-    chains, draws = run.chains(scenario), run.complete(scenario)
-    most = max(MOST_VALUES // chains, FEWEST_DRAWS)
-    lengths = min(max(FIRST_LOOK // chains, FIRST_LOOK_DRAWS), most), most
-    for stride in dict.fromkeys(-(-draws // length) for length in lengths):
-        values = run.read(scenario, name, slice(None, None, stride))
-        found = diagnose(values, name in run.study.priors.free)
-        # Judged even if it is rare here, since in all the draws it may not be.
-        column = {name: found._replace(defined=1.0)}
-        if judge(column, draws, 4 * ESS_LIMIT, (1 + R_HAT_LIMIT) / 2).converged:
-            break
-    return found
 
 
 def verdict_lines(verdicts: Mapping[str, Verdict]) -> list[str]:

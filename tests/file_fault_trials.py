@@ -17,7 +17,7 @@ from collections import Counter
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
-from nsmpi.cli import THREAD_LIMITS
+from nsmpi.commands.dispatch import THREAD_LIMITS
 
 os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))  # before NumPy loads
 

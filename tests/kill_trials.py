@@ -17,7 +17,7 @@ from pathlib import Path
 import h5py
 import psutil
 
-from nsmpi.drafts import remove_drafts
+from nsmpi.outputs.drafts import remove_drafts
 from support import launching
 from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run, step_of, wait_until
 

@@ -10,9 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from nsmpi.inputs.settings import array_text, as_table
+    from nsmpi.inputs.trust import BARRED, holds_code
     from nsmpi.runfile import RunFile
-    from nsmpi.settings import array_text, as_table
-    from nsmpi.trust import BARRED, holds_code
 
     with RunFile(args.file) as file:
         parts = {place: part for place, part in file.study.parts.items() if holds_code(part)}

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from nsmpi.output_folder import OutputFolder
-from nsmpi.unlisted_results import own_figure, own_json, unchanged_since
+from nsmpi.outputs.folder import OutputFolder
+from nsmpi.outputs.unlisted_results import own_figure, own_json, unchanged_since
 from nsmpi_analysis.commands.options import add_trust
 
 FILES = ("compare.json", "compare.png", "compare.pdf")

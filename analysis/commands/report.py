@@ -33,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # Here, so that --help starts at once; before the pool, so that its processes inherit them.
-    from nsmpi.drafts import unwinding_on_signals
-    from nsmpi.farm import available_cores, task_pool
+    from nsmpi.outputs.drafts import unwinding_on_signals
+    from nsmpi.parallel.farm import available_cores, task_pool
     from nsmpi_analysis.report.build import write_report
     from nsmpi_analysis.report.terminal import results_text
     from nsmpi_analysis.run import Run

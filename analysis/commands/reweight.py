@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nsmpi.commands.run import integer
 from nsmpi.errors import InputError
-from nsmpi.text_table import aligned
+from nsmpi.text.terminal import aligned
 from nsmpi_analysis.commands.options import add_trust
 
 UNTRUSTED_STUDY = """\
@@ -42,8 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nsmpi.convergence import judge_run, verdict_lines
+    from nsmpi.convergence import verdict_lines
     from nsmpi.runfile import RunFile
+    from nsmpi.runfile.verdicts import judge_run
     from nsmpi_analysis.report.digits import with_error
     from nsmpi_analysis.reweight import reweight
     from nsmpi_analysis.run import Run

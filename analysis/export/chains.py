@@ -11,8 +11,8 @@ import h5py
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.csv_text import csv_rows
 from nsmpi.quantities import describe
+from nsmpi.text.csv import csv_rows
 from nsmpi_analysis.export.netcdf_file import NetcdfFile
 from nsmpi_analysis.run import Run
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from nsmpi.arrays import Floats, Ints
-from nsmpi.batch import Batch
-from nsmpi.csv_text import csv_rows
-from nsmpi.settings import require
-from nsmpi.solver import Filters
+from nsmpi.eos.formats.units import ENERGY_DENSITY
+from nsmpi.inputs.settings import require
+from nsmpi.stars.batch import Batch
+from nsmpi.stars.solver import Filters
 from nsmpi.tables.output import columns_csv
 from nsmpi.tables.stars import stable_curve
-from nsmpi.tables.units import ENERGY_DENSITY
+from nsmpi.text.csv import csv_rows
 from nsmpi_analysis.reductions.unchanged_code import require_same_model
 from nsmpi_analysis.run import Run
 

@@ -6,10 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from nsmpi.output_folder import OutputFolder
+from nsmpi.inputs.settings import require, require_known
+from nsmpi.inputs.trust import refusal
+from nsmpi.outputs.folder import OutputFolder
 from nsmpi.quantities import canonical
-from nsmpi.settings import require, require_known
-from nsmpi.trust import refusal
 from nsmpi_analysis.export import chains, eos, latex
 from nsmpi_analysis.export.unlisted import unlisted_exports
 from nsmpi_analysis.run import Run

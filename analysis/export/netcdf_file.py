@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nsmpi.drafts import signals_deferred
+from nsmpi.outputs.drafts import signals_deferred
 
 
 class _Stream(io.FileIO):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 
-from nsmpi.unlisted_results import has_ends, unchanged_since
+from nsmpi.outputs.unlisted_results import has_ends, unchanged_since
 from nsmpi_analysis.export.eos import DRAW_FILES
 
 _START_BYTES = 2**16

@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from nsmpi.arrays import ceil_div
 from nsmpi_analysis.figures import bands, chains, maps
 from nsmpi_analysis.figures.marginals import Numbers, scenario_label
 from nsmpi_analysis.figures.style import COLUMN, PAGE, new_figure
@@ -24,7 +25,7 @@ def panels(
 ) -> Sheet:
     """A grid of panels, each drawn by `drawer(ax)`, under one legend. `height` is of a row."""
     columns = min(columns, len(drawers))
-    rows = -(-len(drawers) // columns)
+    rows = ceil_div(len(drawers), columns)
     figure = new_figure(COLUMN if columns == 1 else PAGE, rows * height)
     numbers: Numbers = {}
     entries: dict[str, Any] = {}
@@ -87,7 +88,7 @@ def each_scenario(run: Run, plot: Panel, columns: int = 2, height: float = 2.7) 
         ax.set(title=title, xlim=(min(xs), max(xs)), ylim=(min(ys), max(ys)))
         if labels:
             across = max(48 // (max(map(len, labels)) + 6), 1)
-            rows = max(rows, -(-len(labels) // across))
+            rows = max(rows, ceil_div(len(labels), across))
             ax.legend(handles, labels, loc="upper center", ncols=across, fontsize=7)
     for ax in figure.axes:  # head room for the legends
         to_data = (ax.transScale + ax.transLimits).inverted()
@@ -148,6 +149,6 @@ def _legend_above(figure: Figure, entries: dict[str, Any]) -> None:
     columns = len(entries)
     if sum(0.5 + 0.055 * count for count in letters) > width:
         columns = max(int(width / (0.5 + 0.055 * max(letters))), 1)
-    lines = -(-len(entries) // columns) * (1 + max(label.count("\n") for label in entries))
+    lines = ceil_div(len(entries), columns) * (1 + max(label.count("\n") for label in entries))
     figure.set_size_inches(width, height + 0.17 * lines + 0.1)
     figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)

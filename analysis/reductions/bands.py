@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.batch import Batch, Curves
+from nsmpi.stars.batch import Batch, Curves
 from nsmpi_analysis.reductions.batches import densest_centre, in_batches
 from nsmpi_analysis.reductions.marginal import QUANTILES
 from nsmpi_analysis.run import Run, reduction

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.batch import Batch
-from nsmpi.solver import Solver
+from nsmpi.stars.batch import Batch
+from nsmpi.stars.solver import Solver
 from nsmpi_analysis.run import Run
 
 BATCH = 2048

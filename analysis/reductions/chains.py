@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, ceil_div
 from nsmpi.convergence import (
     Diagnostics,
     Verdict,
@@ -53,7 +53,7 @@ def verdict(run: Run, scenario: str) -> Verdict:
 def mixing(run: Run, scenario: str, name: str) -> Mixing:
     """Thinned traces of the first chains, and the rank histograms of all."""
     chains, draws = run.shape(scenario)
-    stride = -(-draws // TRACED_DRAWS)
+    stride = ceil_div(draws, TRACED_DRAWS)
     trace = run.draws(scenario, name, slice(None, None, stride))[:TRACED_CHAINS]
     sample = run.thinned(scenario, name, max(2**15, 200 * chains))
     rank_bin = (ndtr(normal_scores(sample)) * RANK_BINS).astype(int)

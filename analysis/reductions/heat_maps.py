@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.batch import Batch
+from nsmpi.stars.batch import Batch
 from nsmpi_analysis.reductions.batches import BATCH, densest_centre, in_batches
 from nsmpi_analysis.run import Run, reduction
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri
 
 from nsmpi.arrays import Floats
-from nsmpi.batch import Batch
+from nsmpi.stars.batch import Batch
 from nsmpi_analysis.reductions.batches import affordable, in_batches
 from nsmpi_analysis.reductions.marginal import QUANTILES, marginal
 from nsmpi_analysis.run import Run, reduction

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmpi import convergence
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, ceil_div
 from nsmpi_analysis.run import SLAB, Run, reduction
 
 QUANTILES = {"q05": 0.05, "q16": 0.16, "q50": 0.5, "q84": 0.84, "q95": 0.95}
@@ -75,7 +75,7 @@ def marginal(run: Run, scenario: str, name: str) -> Marginal:
         names = (*ESTIMATES, *ERRORS.values(), "ess", "ess_tail", "r_hat")
         return Marginal(dict.fromkeys(names, np.nan) | {"defined": 0.0}, np.empty(0), np.empty(0))
 
-    block = -(-draws // sample.shape[1])
+    block = ceil_div(draws, sample.shape[1])
     centre = float(ordered.mean()) if ordered[0] < ordered[-1] else float(ordered[0])
     variance = float(np.mean((ordered - centre) ** 2))
     guesses = {key: _quantile(ordered, p) for key, p in QUANTILES.items()}

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from nsmpi.arrays import Floats
 from nsmpi.quantities import STATUSES
-from nsmpi.solver import Solver
+from nsmpi.stars.solver import Solver
 from nsmpi_analysis.reductions.batches import affordable, in_batches
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.unchanged_code import require_same_model

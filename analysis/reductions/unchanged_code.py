@@ -1,8 +1,8 @@
 """Whether a run's Python still gives what was stored: the modules that it imports may differ."""
 
 from nsmpi.arrays import Floats
-from nsmpi.repeatability import POINTS, require_repeatable, user_functions
-from nsmpi.target import Target
+from nsmpi.posterior.repeatability import POINTS, require_repeatable, user_functions
+from nsmpi.posterior.target import Target
 from nsmpi_analysis.run import Run
 
 

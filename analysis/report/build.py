@@ -7,9 +7,9 @@ from operator import call
 from pathlib import Path
 from typing import Any
 
-from nsmpi.farm import TaskPool
-from nsmpi.output_folder import OutputFolder
-from nsmpi.unlisted_results import has_ends, own_figure, own_json, unchanged_since
+from nsmpi.outputs.folder import OutputFolder
+from nsmpi.outputs.unlisted_results import has_ends, own_figure, own_json, unchanged_since
+from nsmpi.parallel.farm import TaskPool
 from nsmpi_analysis.figures.style import journal_style, rendered
 from nsmpi_analysis.reductions import bands, heat_maps
 from nsmpi_analysis.reductions.extrapolation import extrapolation

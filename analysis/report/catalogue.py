@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from nsmpi.arrays import ceil_div
 from nsmpi.errors import InputError
-from nsmpi.trust import refusal
+from nsmpi.inputs.trust import refusal
 from nsmpi_analysis.figures import bands, sheets
 from nsmpi_analysis.figures.marginals import posterior, prior_filters_data
 from nsmpi_analysis.figures.sheets import Sheet
@@ -159,7 +160,7 @@ def _parameter_figures(run: Run) -> Iterator[Entry]:
 
 def _parts(names: list[str], most: int) -> Iterator[tuple[str, list[str]]]:
     """Near-equal parts of at most `most` names, each with a suffix for its file: "", "2", ..."""
-    count = -(-len(names) // most)
+    count = ceil_div(len(names), most)
     for i in range(count):
         part = names[len(names) * i // count : len(names) * (i + 1) // count]
         yield (str(i + 1) if i else ""), part

@@ -2,7 +2,7 @@
 
 from nsmpi.convergence import Verdict, verdict_lines
 from nsmpi.quantities import describe
-from nsmpi.text_table import aligned
+from nsmpi.text.terminal import aligned
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.extrapolation import EXTRAPOLATIONS
 from nsmpi_analysis.reductions.summary import summary

@@ -4,12 +4,12 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from nsmpi.commands.farm_options import add_farm_arguments, chosen_study, count
 from nsmpi.errors import InputError
-from nsmpi.mocks.options import add_farm_arguments, chosen_study, count
-from nsmpi.signals import StopRequest, ignore_stop_signals
+from nsmpi.parallel.signals import StopRequest, ignore_stop_signals
 
 if TYPE_CHECKING:
-    from nsmpi.farm import TaskPool
+    from nsmpi.parallel.farm import TaskPool
     from nsmpi.study import Study
 
 NOT_CALIBRATED = 3  # exit status
@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     stop = StopRequest()
-    from nsmpi.farm import task_pool
+    from nsmpi.parallel.farm import task_pool
 
     try:
         with task_pool(args.processes) as pool:
@@ -50,11 +50,11 @@ def run(args: Namespace) -> int:
 
 
 def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
-    from nsmpi.mocks.calibration import Calibration
-    from nsmpi.mocks.journal import Journal
-    from nsmpi.mocks.results_folder import results_folder
-    from nsmpi.repeatability import require_repeatable
-    from nsmpi.settings import require_within
+    from nsmpi.inputs.settings import require_within
+    from nsmpi.posterior.repeatability import require_repeatable
+    from nsmpi.simulation.calibration import Calibration
+    from nsmpi.simulation.journal import Journal
+    from nsmpi.simulation.results_folder import results_folder
 
     require_within("--bias", args.bias, -LARGEST_BIAS, LARGEST_BIAS)
     study = chosen_study(args, thin=1)
@@ -69,7 +69,7 @@ def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
     tasks = {f"{name} {number}": (name, number) for name in scenarios for number in numbers}
     results = journal.complete(pool, calibration.simulate, tasks, stop, args)
 
-    from nsmpi.mocks.verdict import Verdict
+    from nsmpi.simulation.verdict import Verdict
 
     summary = {}
     with folder.replacing() as drafts:
@@ -86,8 +86,8 @@ def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
 
 def _simulable_scenarios(study: "Study") -> list[str]:
     """Says what is simulated in each, and what is not."""
-    from nsmpi.mocks.calibration import split_constraints
     from nsmpi.run.progress import say
+    from nsmpi.simulation.calibration import split_constraints
 
     parts = {name: split_constraints(study, name) for name in study.scenarios}
     if not any(simulated for simulated, _ in parts.values()):

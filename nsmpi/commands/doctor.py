@@ -8,9 +8,10 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from nsmpi import disk, mpi
 from nsmpi.errors import InputError
-from nsmpi.launcher import find_launcher, inherits_srun_shell, own_mpiexec
+from nsmpi.outputs import disk
+from nsmpi.parallel import mpi
+from nsmpi.parallel.launcher import find_launcher, inherits_srun_shell, own_mpiexec
 from nsmpi.run.progress import counted
 
 Finding = tuple[str, str, str]  # "ok" or "warn", the subject, and what was found

@@ -14,21 +14,20 @@ from typing import BinaryIO, Literal
 
 import numpy as np
 
-from nsmpi import disk
 from nsmpi.arrays import Floats
-from nsmpi.batch import Batch
 from nsmpi.constraints.nicer import nicer_log_likelihood
-from nsmpi.csv_text import csv_rows
-from nsmpi.drafts import refuse_input, replacing
-from nsmpi.evaluation import explain
-from nsmpi.files import writing
+from nsmpi.inputs.settings import require
 from nsmpi.models import MODELS, build_model
-from nsmpi.parameter_input import listed, names_a_table, number, pair, read_parameters
+from nsmpi.models.parameter_input import listed, names_a_table, number, pair, read_parameters
+from nsmpi.outputs import disk
+from nsmpi.outputs.drafts import refuse_input, replacing, writing
+from nsmpi.posterior.evaluation import explain
+from nsmpi.posterior.target import Target
 from nsmpi.quantities import STATUSES, describe
-from nsmpi.settings import require
-from nsmpi.solver import ACCURACIES, Solver
-from nsmpi.target import Target
-from nsmpi.text_table import aligned
+from nsmpi.stars.batch import Batch
+from nsmpi.stars.solver import ACCURACIES, Solver
+from nsmpi.text.csv import csv_rows
+from nsmpi.text.terminal import aligned
 
 _CHUNK = 512  # rows solved and written at a time
 _STATUS_CELLS = np.array(STATUSES, dtype=bytes)
@@ -118,7 +117,7 @@ def _request(args: argparse.Namespace) -> Request:
 
 
 def _require_repeatable(target: Target, theta: Floats) -> None:
-    from nsmpi.repeatability import POINTS, require_repeatable
+    from nsmpi.posterior.repeatability import POINTS, require_repeatable
 
     # Only given points, repeated if they are few: the user's function need not cover the prior.
     points = theta[np.linspace(0, len(theta) - 1, POINTS).astype(int)]

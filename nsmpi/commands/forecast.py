@@ -5,14 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nsmpi import mpi
-from nsmpi.mocks.options import MOST_SIMULATIONS, add_farm_arguments, chosen_study, count
-from nsmpi.signals import StopRequest, ignore_stop_signals
+from nsmpi.arrays import ceil_div
+from nsmpi.commands.farm_options import add_farm_arguments, chosen_study, count
+from nsmpi.parallel import mpi
+from nsmpi.parallel.signals import StopRequest, ignore_stop_signals
+from nsmpi.simulation import MOST_SIMULATIONS
 
 if TYPE_CHECKING:
-    from nsmpi.farm import TaskPool
-    from nsmpi.mocks.forecast import Forecast
-    from nsmpi.output_folder import OutputFolder
+    from nsmpi.outputs.folder import OutputFolder
+    from nsmpi.parallel.farm import TaskPool
+    from nsmpi.simulation.forecast import Forecast
     from nsmpi.study import Study
 
 DRAWN_TRUTHS = 100
@@ -76,7 +78,7 @@ def run(args: Namespace) -> int:
     try:
         world = mpi.world()
         stop.listen()
-        from nsmpi.farm import task_pool
+        from nsmpi.parallel.farm import task_pool
         from nsmpi.run.job import run_job
 
         study, forecast, simulations = world.from_root(lambda: _plan(args))
@@ -93,13 +95,13 @@ def run(args: Namespace) -> int:
 def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
     """Check all input, and only then touch the folder."""
     from nsmpi.constraints.quantity import require_star
-    from nsmpi.mocks.forecast import MOST_BASELINE_DRAWS, Forecast
-    from nsmpi.mocks.journal import Journal
-    from nsmpi.mocks.results_folder import BASELINE
-    from nsmpi.mocks.truths import read_truths
-    from nsmpi.repeatability import require_repeatable
-    from nsmpi.settings import require, require_within
-    from nsmpi.trust import permits
+    from nsmpi.inputs.settings import require, require_within
+    from nsmpi.inputs.trust import permits
+    from nsmpi.posterior.repeatability import require_repeatable
+    from nsmpi.simulation.forecast import MOST_BASELINE_DRAWS, Forecast
+    from nsmpi.simulation.journal import Journal
+    from nsmpi.simulation.results_folder import BASELINE
+    from nsmpi.simulation.truths import read_truths
 
     campaigns = tuple(dict.fromkeys(args.masses))
     precisions = tuple(sorted(set(args.precisions), reverse=True))
@@ -118,13 +120,13 @@ def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
         "raise --steps or --walkers",
     )
     # Every draw that is stored makes it rarer that a simulation needs chains of its own.
-    thin = min(-(-steps // MOST_BASELINE_DRAWS), study.sampler.steps)
+    thin = min(ceil_div(steps, MOST_BASELINE_DRAWS), study.sampler.steps)
     study = replace(
         study, scenarios={scenario.name: scenario}, sampler=replace(study.sampler, thin=thin)
     )
     truths = read_truths(args.truth, study, campaigns) if args.truth else None
     default = (
-        DRAWN_TRUTHS if truths is None else -(-FEWEST_NOISE_DRAWS // len(truths)) * len(truths)
+        DRAWN_TRUTHS if truths is None else ceil_div(FEWEST_NOISE_DRAWS, len(truths)) * len(truths)
     )
     simulations = args.simulations or default
     require(
@@ -144,7 +146,7 @@ def _plan(args: Namespace) -> tuple["Study", "Forecast", int]:
 
 
 def _folder(args: Namespace, study: "Study") -> "OutputFolder":
-    from nsmpi.mocks.results_folder import results_folder
+    from nsmpi.simulation.results_folder import results_folder
 
     inputs = [*study.inputs, *map(Path, args.truth or ())]
     return results_folder(args, "forecast.csv", ["forecast"], inputs)
@@ -158,9 +160,9 @@ def _simulate(
     pool: "TaskPool",
     stop: StopRequest,
 ) -> None:
-    from nsmpi.mocks.forecast import stars_name, unconverged_parameters
-    from nsmpi.mocks.gains import Gains
-    from nsmpi.mocks.journal import Journal
+    from nsmpi.simulation.forecast import stars_name, unconverged_parameters
+    from nsmpi.simulation.gains import Gains
+    from nsmpi.simulation.journal import Journal
 
     numbers, campaigns = range(simulations), forecast.campaigns
     tasks = {f"{stars_name(c)} {number}": (number, c) for number in numbers for c in campaigns}

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from decimal import Decimal
 from pathlib import Path
 
-from nsmpi import mpi
-from nsmpi.signals import StopRequest
+from nsmpi.parallel import mpi
+from nsmpi.parallel.signals import StopRequest
 
 
 def integer(text: str) -> int:

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nsmpi.barotrope_table import SURFACES
-from nsmpi.drafts import refuse_input, replacing
+from nsmpi.eos.barotrope_table import SURFACES
+from nsmpi.eos.formats.folders import files_of, find_tables
+from nsmpi.eos.formats.rows import Rows
 from nsmpi.errors import InputError
-from nsmpi.files import writing
-from nsmpi.parameter_input import listed
-from nsmpi.settings import require
+from nsmpi.inputs.settings import require
+from nsmpi.models.parameter_input import listed
+from nsmpi.outputs.drafts import refuse_input, replacing, writing
 from nsmpi.tables import FORMATS, Score, Stars, output, read_table
-from nsmpi.tables.folders import files_of, find_tables
-from nsmpi.tables.rows import Rows
 from nsmpi.tables.scoring import score_stars, study_options
 from nsmpi.tables.stars import MASSES, solve_each
 

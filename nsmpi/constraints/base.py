@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 from nsmpi.arrays import Floats
 from nsmpi.constraints.sources import Source, mentioned_source, stated_source
-from nsmpi.settings import FileSettings, as_table
+from nsmpi.inputs.settings import FileSettings, as_table
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
-    from nsmpi.solver import Solver
-    from nsmpi.study.priors import Priors
+    from nsmpi.priors.priors import Priors
+    from nsmpi.stars.batch import Batch
+    from nsmpi.stars.solver import Solver
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

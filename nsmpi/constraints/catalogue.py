@@ -12,7 +12,7 @@ from nsmpi.constraints.merger import Merger, TidalInterval
 from nsmpi.constraints.pqcd import PerturbativeQcd
 from nsmpi.constraints.python_function import PythonFunction
 from nsmpi.constraints.quantity import Bound, Interval, Normal, Radius
-from nsmpi.settings import Table, parse_table, require, require_known
+from nsmpi.inputs.settings import Table, parse_table, require, require_known
 
 _CLASSES: tuple[type[Constraint], ...] = (
     Radius,

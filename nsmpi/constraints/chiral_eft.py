@@ -10,15 +10,22 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from nsmpi.arrays import Floats
-from nsmpi.constraints.array_files import open_table
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.sample_columns import ColumnChoice, Role, assign_columns, require_roles
 from nsmpi.constraints.sources import Source
 from nsmpi.errors import InputError
-from nsmpi.settings import Arrays, require, require_known, require_range, require_within, text_array
+from nsmpi.inputs.array_files import open_table
+from nsmpi.inputs.settings import (
+    Arrays,
+    require,
+    require_known,
+    require_range,
+    require_within,
+    text_array,
+)
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
+    from nsmpi.stars.batch import Batch
 
 SATURATION = 0.16  # fm^-3
 

@@ -15,11 +15,11 @@ from nsmpi.constraints.frame import in_frame, normal_frame
 from nsmpi.constraints.mass_radius_files import read_mass_radius
 from nsmpi.constraints.quantity import MASS_RANGE, require_star
 from nsmpi.constraints.sample_columns import ColumnChoice
+from nsmpi.inputs.settings import Arrays, require, require_normal, require_within, text_array
 from nsmpi.kernels import curve_likelihood
-from nsmpi.settings import Arrays, require, require_normal, require_within, text_array
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
+    from nsmpi.stars.batch import Batch
 
 _BULK_LOSS = 2e-5
 

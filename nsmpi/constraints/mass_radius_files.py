@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.columns import NamedColumns, plain_name
-from nsmpi.constraints.array_files import open_table
 from nsmpi.constraints.mass_radius_density import FramedDensity, density_of_grid, density_of_samples
 from nsmpi.constraints.point_patterns import Lattice, find_lattice, is_outline
 from nsmpi.constraints.quantity import MASS_RANGE, RADIUS_RANGE
@@ -29,7 +27,9 @@ from nsmpi.constraints.sample_columns import (
     weight_is_stated,
 )
 from nsmpi.errors import InputError
-from nsmpi.settings import located, require
+from nsmpi.inputs.array_files import open_table
+from nsmpi.inputs.columns import NamedColumns, plain_name
+from nsmpi.inputs.settings import located, require
 
 _ROLES = (
     Role("M", ("m", "mass", "m_msun", "mass_msun", "m_sun", "masses"), MASS_RANGE, "solar masses"),

@@ -15,11 +15,11 @@ from nsmpi.constraints.merger_files import chirp_mass, primary_mass, read_binari
 from nsmpi.constraints.quantity import MASS_RANGE, SkewedNormal
 from nsmpi.constraints.sample_columns import ColumnChoice
 from nsmpi.constraints.smoothing import Samples
+from nsmpi.inputs.settings import Arrays, require, require_range, require_within, text_array
 from nsmpi.kernels import curve_likelihood
-from nsmpi.settings import Arrays, require, require_range, require_within, text_array
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
+    from nsmpi.stars.batch import Batch
 
 _LOWEST_RATIO = 0.2
 

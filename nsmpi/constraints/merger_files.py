@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.columns import NamedColumns, plain_name
-from nsmpi.constraints.array_files import open_table
 from nsmpi.constraints.quantity import MASS_RANGE
 from nsmpi.constraints.sample_columns import (
     SKIP,
@@ -21,7 +19,9 @@ from nsmpi.constraints.sample_columns import (
     read_samples,
 )
 from nsmpi.errors import InputError
-from nsmpi.settings import require
+from nsmpi.inputs.array_files import open_table
+from nsmpi.inputs.columns import NamedColumns, plain_name
+from nsmpi.inputs.settings import require
 
 _FRAMES = "_source_frame_Msun _source _source_frame _src _detector_frame_Msun _detector_frame"
 _FRAMES += " _detector _det"

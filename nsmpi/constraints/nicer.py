@@ -9,15 +9,15 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.constraints.frame import normal_frame
-from nsmpi.kernels.curve_likelihood import normal_peak
+from nsmpi.kernels import curve_likelihood
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
+    from nsmpi.stars.batch import Batch
 
 
 @cache
 def _pulsar_frames() -> Floats:
-    paper = tomllib.loads((Path(__file__).parents[1] / "presets" / "paper.toml").read_text())
+    paper = tomllib.loads((Path(__file__).parents[1] / "study/presets/paper.toml").read_text())
     pulsars = [paper["constraints"][name] for name in paper["scenarios"]["nicer"]["constraints"]]
     return np.array([normal_frame(p["mass"], p["radius"], p["correlation"]) for p in pulsars])
 
@@ -25,4 +25,4 @@ def _pulsar_frames() -> Floats:
 def nicer_log_likelihood(batch: "Batch") -> Floats:
     """The `nicer` scenario of the `paper` preset; -inf for an EOS without stars."""
     curves = batch.curves()
-    return normal_peak(curves.mass, curves.radius, curves.branch, _pulsar_frames())
+    return curve_likelihood.normal_peak(curves.mass, curves.radius, curves.branch, _pulsar_frames())

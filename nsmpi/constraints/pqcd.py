@@ -9,11 +9,11 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.sources import Source
+from nsmpi.inputs.settings import require_within
 from nsmpi.kernels import curve_likelihood
-from nsmpi.settings import require_within
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
+    from nsmpi.stars.batch import Batch
 
 MU_HIGH = 2600.0  # MeV
 _PER_FM3 = 1000 / 1.9732705**3  # 1 GeV^3

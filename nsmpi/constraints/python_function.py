@@ -10,11 +10,11 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.constraints.base import Constraint
 from nsmpi.errors import InputError
-from nsmpi.settings import Arrays
-from nsmpi.user_code import UserFunction, read_source
+from nsmpi.inputs.settings import Arrays
+from nsmpi.inputs.user_code import UserFunction, read_source
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
+    from nsmpi.stars.batch import Batch
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

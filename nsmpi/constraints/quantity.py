@@ -9,13 +9,13 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.constraints.base import Constraint
+from nsmpi.inputs.settings import require, require_normal, require_range, require_within
 from nsmpi.quantities import at_mass, canonical, split_mass
-from nsmpi.settings import require, require_normal, require_range, require_within
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
-    from nsmpi.solver import Solver
-    from nsmpi.study.priors import Priors
+    from nsmpi.priors.priors import Priors
+    from nsmpi.stars.batch import Batch
+    from nsmpi.stars.solver import Solver
 
 MASS_RANGE = (0.5, 4.0)  # curves start at the first
 RADIUS_RANGE = (4.0, 30.0)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmpi.arrays import Bools, Floats
-from nsmpi.columns import NamedColumns, plain_name
 from nsmpi.errors import InputError
-from nsmpi.settings import require, require_known
+from nsmpi.inputs.columns import NamedColumns, plain_name
+from nsmpi.inputs.settings import require, require_known
 
 # Each column's role in order, or each role's column: its name, or its place counted from 1.
 ColumnChoice = list[str] | dict[str, str | int] | None

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.settings import require
+from nsmpi.inputs.settings import require
 
 MIN_EFFECTIVE = 100
 # More samples than this narrow the kernel no further, so a step's cost does not grow with the file.

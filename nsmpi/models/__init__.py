@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from nsmpi.inputs.settings import require_known
 from nsmpi.models.agnostic import Polytrope, SoundSpeed, Spectral
 from nsmpi.models.base import Model
 from nsmpi.models.nuclear import Crossover, Hadronic, Maxwell
 from nsmpi.models.tabulated import PythonModel, TableModel
-from nsmpi.settings import require_known
 
 __all__ = ["MODELS", "Model", "PythonModel", "TableModel", "build_model"]
 

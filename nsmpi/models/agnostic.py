@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.barotrope_table import BarotropeTable
+from nsmpi.eos.barotrope_table import BarotropeTable
+from nsmpi.eos.sly_crust import sly_crust
 from nsmpi.errors import InputError
+from nsmpi.inputs.settings import require_known
 from nsmpi.models.base import Model, uniform
-from nsmpi.models.sly_crust import sly_crust
-from nsmpi.settings import require_known
 
 MOST_PIECES = 64
 _GRAMS_PER_CM3 = 1.66053907e15  # of rest mass, at one baryon a cubic fermi

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
-from nsmpi.barotrope_table import BarotropeTable, builtin_crust
+from nsmpi.eos.barotrope_table import BarotropeTable, builtin_crust
 from nsmpi.errors import InputError
 from nsmpi.kernels import compiled
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
-from nsmpi.barotrope_table import (
+from nsmpi.eos.barotrope_table import (
     BarotropeTable,
     compile_rows,
     compile_tables,

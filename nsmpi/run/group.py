@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, ceil_div
 from nsmpi.run.timed_target import TimedTarget
 from nsmpi.runfile.writer import RunWriter
 from nsmpi.sampler import Walker, advance
@@ -49,7 +49,7 @@ class Team:
     @property
     def cut_seconds(self) -> float:
         """What it costs to end a block: one more call for each group of walkers."""
-        return self.target.fixed_seconds * -(-len(self.chains) // SIDE_BY_SIDE)
+        return self.target.fixed_seconds * ceil_div(len(self.chains), SIDE_BY_SIDE)
 
     def start(self) -> None:
         seed, burn_in = self.settings.seed, self.settings.burn_in

@@ -10,10 +10,13 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from nsmpi import kernels, mpi
-from nsmpi.failures import Stopped
-from nsmpi.files import writing
-from nsmpi.launcher import own_mpiexec
+from nsmpi import kernels
+from nsmpi.arrays import ceil_div
+from nsmpi.outputs.drafts import writing
+from nsmpi.parallel import mpi
+from nsmpi.parallel.failures import Stopped
+from nsmpi.parallel.launcher import own_mpiexec
+from nsmpi.parallel.signals import StopRequest
 from nsmpi.run.group import form_teams, start_walkers
 from nsmpi.run.loop import SamplingLoop
 from nsmpi.run.output import Start, format_version, make_room, plan_start, trim
@@ -27,7 +30,6 @@ from nsmpi.runfile import RunFile
 from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.stores import choose_writer, open_store
 from nsmpi.runfile.writer import RunWriter
-from nsmpi.signals import StopRequest
 from nsmpi.study import load_study
 
 OVERRIDES = ("steps", "burn_in", "thin", "walkers", "seed", "scenarios")
@@ -85,7 +87,7 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
                 for team in teams:
                     team.restore(writer)
             verify_lock = lock.verify if world.is_root else lambda: None
-            pace = Pace(args.checkpoint, -(-start.walkers // world.size))
+            pace = Pace(args.checkpoint, ceil_div(start.walkers, world.size))
             loop = SamplingLoop(watch, start, teams, writer, pace, verify_lock)
             display = choose_display(args.progress if world.is_root else "none")
             steps = loop.step, study.sampler.burn_in, loop.rule.last_step
@@ -102,7 +104,8 @@ def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
 
 
 def _conclude(path: Path, interrupt: Callable[[], None]) -> None:
-    from nsmpi.convergence import judge_run, verdict_lines  # Slow to import: on rank 0 alone.
+    from nsmpi.convergence import verdict_lines  # Slow to import: on rank 0 alone.
+    from nsmpi.runfile.verdicts import judge_run
 
     print(describe_run(path), flush=True)
     with RunFile(path) as run:

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nsmpi import disk
 from nsmpi.errors import InputError
-from nsmpi.files import writing
+from nsmpi.inputs.trust import barred_places
+from nsmpi.outputs import disk
+from nsmpi.outputs.drafts import writing
 from nsmpi.runfile import RunFile, layout
 from nsmpi.runfile.creation import create_run, require_room, resize_run
 from nsmpi.runfile.layout import Clock, Progress, Shape
 from nsmpi.runfile.overwriting import require_replaceable
 from nsmpi.sampler import STATE_VERSION, Walker
 from nsmpi.study import Study
-from nsmpi.trust import barred_places
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 
-from nsmpi.launcher import stderr_reaches_terminal
+from nsmpi.parallel.launcher import stderr_reaches_terminal
 
 LINE_SECONDS = (10.0, 300.0)  # between lines: a tenth of the time so far, within these limits
 

@@ -8,7 +8,7 @@ import numpy as np
 from nsmpi.run.progress import counted, duration
 from nsmpi.runfile import RunFile
 from nsmpi.runfile.lock import live_holder
-from nsmpi.text_table import aligned
+from nsmpi.text.terminal import aligned
 
 HEADINGS = ("scenario", "chains", "steps", "draws a chain", "acceptance (range)", "ln evidence", "")
 

@@ -10,7 +10,7 @@ are therefore judged only once they are long enough to have met such a mode.
 
 import math
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, ceil_div
 from nsmpi.runfile import RunFile
 from nsmpi.sampler.mixture import PRIOR_SHARE
 from nsmpi.sampler.screen import LEAST_CHANCE_SHARE
@@ -76,7 +76,7 @@ class StoppingRule:
     def stride(self, chains: int, draws: int) -> int:
         """How far to thin, to bound the memory that a check takes."""
         values = max(JUDGED_VALUES, 4 * (self.settings.target_ess or 0), FIRST_CHECK * chains)
-        return -int(-chains * draws // values)
+        return ceil_div(chains * draws, int(values))
 
     def is_met(self, chains: Floats, is_free_parameter: bool) -> bool:
         """Whether one column's (chain, draw) values pass the convergence rule at the targets."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.target import Target
+from nsmpi.posterior.target import Target
 
 CALL_SECONDS = 1.5  # that a call may take beyond its fixed cost
 GROWTH = 4  # of the rows in a call, at most, from one call to the next

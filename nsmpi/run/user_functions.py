@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.mpi import World
-from nsmpi.repeatability import POINTS, require_repeatable, user_functions
+from nsmpi.parallel.mpi import World
+from nsmpi.posterior.repeatability import POINTS, require_repeatable, user_functions
 from nsmpi.run.group import Team
 from nsmpi.runfile import RunFile, layout
 from nsmpi.sampler import Walker

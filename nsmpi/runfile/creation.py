@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 import h5py
 import numpy as np
 
-from nsmpi import disk
 from nsmpi.arrays import Floats
-from nsmpi.drafts import remove_drafts, replacing
 from nsmpi.errors import InputError
-from nsmpi.files import writing
+from nsmpi.outputs import disk
+from nsmpi.outputs.drafts import remove_drafts, replacing, writing
 from nsmpi.runfile import layout
 from nsmpi.runfile.layout import SLAB, Progress, Shape
 from nsmpi.runfile.new_hdf5 import new_hdf5

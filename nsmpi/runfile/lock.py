@@ -16,9 +16,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from nsmpi import disk
 from nsmpi.errors import InputError
-from nsmpi.failures import storing
+from nsmpi.outputs import disk
+from nsmpi.parallel.failures import storing
 
 BEAT = 2.0  # s between heartbeats
 SILENCE = 10.0  # s without one, after which the holder counts as dead

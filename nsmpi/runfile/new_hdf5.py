@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 
-from nsmpi import disk
+from nsmpi.outputs import disk
 
 
 class _Stream:

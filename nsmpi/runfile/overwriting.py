@@ -7,10 +7,9 @@ from pathlib import Path
 
 import h5py
 
-from nsmpi import disk
-from nsmpi.drafts import refuse_input
 from nsmpi.errors import InputError
-from nsmpi.files import writing
+from nsmpi.outputs import disk
+from nsmpi.outputs.drafts import refuse_input, writing
 from nsmpi.runfile import layout
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"

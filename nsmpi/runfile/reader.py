@@ -19,8 +19,8 @@ from nsmpi.runfile import layout
 from nsmpi.runfile.layout import Clock, Progress, Shape
 
 if TYPE_CHECKING:
+    from nsmpi.inputs.trust import Trust
     from nsmpi.study import Study
-    from nsmpi.trust import Trust
 
 
 class RunFile:

@@ -18,10 +18,11 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nsmpi import disk, mpi
 from nsmpi.errors import InputError
-from nsmpi.failures import StorageError, storing
-from nsmpi.files import writing
+from nsmpi.outputs import disk
+from nsmpi.outputs.drafts import writing
+from nsmpi.parallel import mpi
+from nsmpi.parallel.failures import StorageError, storing
 from nsmpi.runfile import layout
 from nsmpi.runfile.reader import RunFile
 

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from nsmpi.arrays import Floats
-from nsmpi.mpi import World
+from nsmpi.arrays import Floats, ceil_div
+from nsmpi.parallel.mpi import World
 from nsmpi.runfile import layout
 from nsmpi.runfile.layout import Clock, Progress, Shape
 from nsmpi.runfile.stores import Store
@@ -30,7 +30,7 @@ class RunWriter:
     def read_draws(self, scenario: str, column: str, draws: int, stride: int) -> Floats:
         """(chain, draw): every `stride`-th of the first `draws`."""
         name = layout.posterior(scenario, column)
-        values = np.empty((self.shapes[scenario].chains, -(-draws // stride)))
+        values = np.empty((self.shapes[scenario].chains, ceil_div(draws, stride)))
         width = max(layout.SLAB // stride, 1)
         for chain, start in product(range(len(values)), range(0, values.shape[1], width)):
             count = min(width * stride, draws - start * stride)

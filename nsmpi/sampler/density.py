@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, ceil_div
 
 LARGEST_BATCH = 4096
 
@@ -31,7 +31,7 @@ def evaluate(target: Density, units: Floats) -> tuple[Floats, Floats]:
     if not len(units):
         return np.empty(0), np.empty((0, len(target.columns)))
     if len(units) > LARGEST_BATCH:
-        parts = np.array_split(units, -(-len(units) // LARGEST_BATCH))
+        parts = np.array_split(units, ceil_div(len(units), LARGEST_BATCH))
         likelihoods, records = zip(*(evaluate(target, part) for part in parts), strict=True)
         return np.concatenate(likelihoods), np.concatenate(records)
     log_likelihood, record = target(units)

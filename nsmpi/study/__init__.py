@@ -1,7 +1,7 @@
 """Studies: a model, its priors, scenarios with their data, and the sampler's settings."""
 
+from nsmpi.priors.priors import Prior, Priors
 from nsmpi.study.loading import load_study, parse_study, preset_names, preset_text
-from nsmpi.study.priors import Prior, Priors
 from nsmpi.study.sections import SamplerSettings
 from nsmpi.study.study import Scenario, Study
 

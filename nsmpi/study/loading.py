@@ -11,14 +11,14 @@ import numpy as np
 
 from nsmpi.constraints.catalogue import refuse_duplicates
 from nsmpi.errors import InputError
-from nsmpi.files import read_bytes
 from nsmpi.format_versions import FORMAT_VERSION, migrate_study
-from nsmpi.settings import Table, as_table, located, parse_table, require, require_known
+from nsmpi.inputs.files import read_bytes
+from nsmpi.inputs.settings import Table, as_table, located, parse_table, require, require_known
+from nsmpi.inputs.trust import remember
 from nsmpi.study.sections import MAX_WALKERS, SamplerSettings, ScenarioSettings
 from nsmpi.study.study import Part, Study
-from nsmpi.trust import remember
 
-PRESETS = Path(__file__).parents[1] / "presets"
+PRESETS = Path(__file__).with_name("presets")
 MAX_STUDY_BYTES = 2**20
 MAX_SCENARIOS = 200
 MAX_CONSTRAINTS = 1000

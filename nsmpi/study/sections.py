@@ -9,9 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nsmpi.barotrope_table import BarotropeTable, first_resolved_row
-from nsmpi.models import MODELS, Model, PythonModel, build_model
-from nsmpi.settings import (
+from nsmpi.eos.barotrope_table import BarotropeTable, first_resolved_row
+from nsmpi.inputs.settings import (
     Arrays,
     FileSettings,
     Table,
@@ -22,8 +21,9 @@ from nsmpi.settings import (
     require_within,
     text_array,
 )
-from nsmpi.solver import Filters, Solver
-from nsmpi.user_code import UserFunction, read_source
+from nsmpi.inputs.user_code import UserFunction, read_source
+from nsmpi.models import MODELS, Model, PythonModel, build_model
+from nsmpi.stars.solver import Filters, Solver
 
 MAX_STEPS = 10**9
 MAX_WALKERS = 100_000
@@ -102,7 +102,7 @@ class SolverSettings(FileSettings):
         return self.crust
 
     def read(self, path: Path) -> Arrays:
-        from nsmpi.tables import read_table
+        from nsmpi.eos.formats.reading import read_table
 
         table = read_table(path, self.crust_format, self.crust_units, self.crust_columns)
         require(

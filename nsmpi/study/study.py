@@ -10,7 +10,7 @@ import numpy as np
 
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.catalogue import parse_constraint
-from nsmpi.settings import (
+from nsmpi.inputs.settings import (
     Arrays,
     FileSettings,
     Table,
@@ -20,8 +20,10 @@ from nsmpi.settings import (
     require,
     require_known,
 )
-from nsmpi.solver import Filters, Solver
-from nsmpi.study.priors import Priors
+from nsmpi.inputs.trust import Trust, admit
+from nsmpi.posterior.target import Target
+from nsmpi.priors.priors import Priors
+from nsmpi.stars.solver import Filters, Solver
 from nsmpi.study.sections import (
     ModelSettings,
     SamplerSettings,
@@ -29,8 +31,6 @@ from nsmpi.study.sections import (
     SolverSettings,
     require_name,
 )
-from nsmpi.target import Target
-from nsmpi.trust import Trust, admit
 
 Part = TypeVar("Part", bound=FileSettings)
 # Gives the settings at a place ("solver", "constraints/NAME") their data.
@@ -118,7 +118,7 @@ class Study:
     def restore(cls, text: str, resources: Mapping[str, Any], trust: Trust = False) -> Self:
         """The inverse of `to_json` and `resources`. It reads no input and runs no user code.
 
-        Python that is not trusted (see `nsmpi.trust`) raises InputError when it is called.
+        Python that is not trusted (see `nsmpi.inputs.trust`) raises InputError when it is called.
         """
 
         def supply(place: str, part: Part) -> Part:

@@ -1,6 +1,6 @@
 """Tabulated EOSs: reading them, their stars, and their scores against a study."""
 
-from nsmpi.tables.formats import FORMATS, read_table
+from nsmpi.eos.formats.reading import FORMATS, read_table
 from nsmpi.tables.scoring import Score, score
 from nsmpi.tables.stars import Stars, star
 

@@ -5,22 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nsmpi.arrays import Floats
-from nsmpi.barotrope_table import BarotropeTable
-from nsmpi.errors import InputError
-from nsmpi.tables.energy import power_law_steps
-from nsmpi.tables.rows import Dip, Rows
+from nsmpi.eos.barotrope_table import BarotropeTable
+from nsmpi.eos.formats.dips import DIP_MASS, DIP_RADIUS, harmful_dip, lowest_above
+from nsmpi.eos.formats.rows import Dip
 
 if TYPE_CHECKING:
-    from nsmpi.batch import Batch
+    from nsmpi.stars.batch import Batch
 
-# How far the two repairs of a dip may move the stars: about the error of the best measurements.
-_DIP_RADIUS, _DIP_MASS = 0.2, 0.02  # km, solar masses
 _NOTED_RADIUS, _NOTED_MASS = 0.02, 0.005  # from here, a table is said to be coarse
 _COARSE_STEP = 0.03  # in ln eps; over a shorter step a straight line is a power law
 _PIECES = 8
-_HIGHEST_CRUST = 200.0  # MeV/fm^3; a table that ends lower has no stars of its own
-_CRUST_SCALE = 45.0  # km of radius for a unit of ln(enthalpy), R (R - 2M) / M, at 1.4 Msun
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,7 @@ def lowered(table: BarotropeTable, dip: Dip, highest: float) -> BarotropeTable:
     """
     level = np.maximum.accumulate(dip.pressure)
     kept = dip.eps > table.eps[0]
-    pressure = _lowest_above(np.where(level < 1.01 * highest, dip.pressure, level))[kept]
+    pressure = lowest_above(np.where(level < 1.01 * highest, dip.pressure, level))[kept]
     pressure = np.maximum(np.r_[table.pressure[0], pressure], table.pressure[0])
     return BarotropeTable(np.r_[table.eps[0], dip.eps[kept]], pressure, None, table.surface)
 
@@ -83,32 +77,6 @@ def interpolation_notes(shift: Shift) -> list[str]:
 
 def dip_note(dip: Dip, shift: Shift) -> str:
     """What a dip does to the stars; InputError if they depend on how it is repaired."""
-    if shift.exceeds(_DIP_RADIUS, _DIP_MASS):
-        raise _harmful(dip, str(shift))
+    if shift.exceeds(DIP_RADIUS, DIP_MASS):
+        raise harmful_dip(dip, str(shift))
     return f"lowering the rows before the dip instead changes {shift}"
-
-
-def require_harmless_crust_dip(rows: Rows) -> None:
-    """Judges a dip in a table that is only a crust, by the thickness that it would give a star."""
-    if rows.dip and rows.eps[-1] < _HIGHEST_CRUST:
-        change = _enthalpy(rows.dip.eps, _lowest_above(rows.dip.pressure)) - _enthalpy(
-            rows.eps, rows.pressure
-        )
-        if abs(_CRUST_SCALE * change) > _DIP_RADIUS:
-            raise _harmful(rows.dip, f"R_1.4 by about {_CRUST_SCALE * change:+.2g} km")
-
-
-def _lowest_above(pressure: Floats) -> Floats:
-    return np.minimum.accumulate(pressure[::-1])[::-1]
-
-
-def _enthalpy(eps: Floats, pressure: Floats) -> float:
-    return float(power_law_steps(pressure / (eps + pressure), pressure).sum())
-
-
-def _harmful(dip: Dip, effect: str) -> InputError:
-    return InputError(
-        f"{dip.place}: the pressure is {100 * dip.depth:.2g}% below that of a thinner row, and "
-        f"whether the dip is raised or the rows before it are lowered changes {effect}; correct "
-        "the table, or give it a Maxwell construction"
-    )

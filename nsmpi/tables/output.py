@@ -11,7 +11,7 @@ import orjson
 from nsmpi.quantities import describe
 from nsmpi.tables.scoring import Score
 from nsmpi.tables.stars import Stars
-from nsmpi.text_table import aligned
+from nsmpi.text.terminal import aligned
 
 Record = dict[str, Any]
 _UNITS = {"M": "Msun", "m": "Msun", "R": "km", "r": "km", "n": "fm^-3"}

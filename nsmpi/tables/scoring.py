@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nsmpi.eos.formats.reading import read_table
+from nsmpi.eos.formats.rows import Rows
+from nsmpi.inputs.settings import located
 from nsmpi.quantities import STATUSES
-from nsmpi.settings import located
-from nsmpi.tables.formats import read_table
-from nsmpi.tables.rows import Rows
 from nsmpi.tables.stars import Stars, solve_tables
 
 if TYPE_CHECKING:

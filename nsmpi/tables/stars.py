@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
-from nsmpi.barotrope_table import BarotropeTable
-from nsmpi.batch import Batch
+from nsmpi.eos.barotrope_table import BarotropeTable
+from nsmpi.eos.formats.labels import Units
+from nsmpi.eos.formats.reading import read_arrays, read_table
+from nsmpi.eos.formats.rows import Dip, Rows
+from nsmpi.eos.formats.surface import with_surface
 from nsmpi.errors import InputError
+from nsmpi.inputs.settings import located, require
 from nsmpi.models import TableModel
 from nsmpi.quantities import STATUSES
-from nsmpi.settings import located, require
-from nsmpi.solver import Filters, Solver
+from nsmpi.stars.batch import Batch
+from nsmpi.stars.solver import Filters, Solver
 from nsmpi.tables import doubts
-from nsmpi.tables.formats import read_arrays, read_table
-from nsmpi.tables.labels import Units
-from nsmpi.tables.rows import Dip, Rows
-from nsmpi.tables.surface import with_surface
 
 MASSES = (1.4, 2.0)
 POINTS = 200

@@ -14,7 +14,7 @@ import h5py
 import pytest
 
 from nsmpi.errors import InputError
-from nsmpi.output_folder import OutputFolder
+from nsmpi.outputs.folder import OutputFolder
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.export import export
 from support.analysis_runs import accepted_draws, command, of_states, snapshot
@@ -147,7 +147,7 @@ def test_a_users_own_table_of_the_draws_is_not_taken_for_an_export(run, tmp_path
 @pytest.mark.parametrize(("words", "name"), [("report", "fig1.pdf"), ("compare", "compare.json")])
 def test_a_users_file_is_refused_before_any_work(run, tmp_path, capsys, monkeypatch, words, name):
     (tmp_path / name).write_text("mine")
-    monkeypatch.setattr("nsmpi.solver.Solver.solve", lambda *_: pytest.fail("work has begun"))
+    monkeypatch.setattr("nsmpi.stars.solver.Solver.solve", lambda *_: pytest.fail("work has begun"))
     serial = ["--processes", "1"] * (words == "report")
     assert main([words, str(run.path), "-o", str(tmp_path), *serial]) == 2
     assert f"{name} is not from nsmpi's {words}" in capsys.readouterr().err

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 import nsmpi_analysis
 from nsmpi.errors import InputError
-from nsmpi.output_folder import OutputFolder
+from nsmpi.outputs.folder import OutputFolder
 from nsmpi.study import preset_text
 from nsmpi_analysis import plots
 from nsmpi_analysis.cli import main

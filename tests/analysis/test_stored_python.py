@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import nsmpi_analysis
-from nsmpi import trust
 from nsmpi.errors import InputError
+from nsmpi.inputs import trust
+from nsmpi.inputs.settings import text_array
 from nsmpi.runfile import RunFile, layout
-from nsmpi.settings import text_array
 from nsmpi.study import load_study
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.reweight import reweight

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import logsumexp
 
 import nsmpi_analysis
-from nsmpi.barotrope_table import builtin_crust
+from nsmpi.eos.barotrope_table import builtin_crust
 from nsmpi.study import load_study
 from nsmpi_analysis.reductions.extrapolation import extrapolation
 from nsmpi_analysis.reductions.leave_one_out import leave_one_out, without_effect

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from nsmpi import disk
+from nsmpi.outputs import disk
 from support.launching import step_of
 
 

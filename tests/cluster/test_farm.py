@@ -4,16 +4,16 @@ import signal
 import pytest
 
 from nsmpi.errors import InputError
-from nsmpi.failures import RemoteError
-from nsmpi.farm import task_pool
+from nsmpi.parallel.failures import RemoteError
+from nsmpi.parallel.farm import task_pool
 
 PROGRAM = """
 import os, signal, sys, time
 from nsmpi.cli import dispatch
 from nsmpi.errors import InputError
-from nsmpi.failures import Stopped
-from nsmpi.farm import task_pool
-from nsmpi.signals import StopRequest
+from nsmpi.parallel.failures import Stopped
+from nsmpi.parallel.farm import task_pool
+from nsmpi.parallel.signals import StopRequest
 
 def add_arguments(parser):
     parser.add_argument("case")

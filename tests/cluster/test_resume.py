@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from kill_trials import Trials
 
+from nsmpi.inputs.settings import array_text
 from nsmpi.kernels import AVAILABLE
 from nsmpi.run import output as planning
 from nsmpi.runfile import RunFile, stores
-from nsmpi.settings import array_text
 from support import launching
 from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run, step_of
 

@@ -12,10 +12,10 @@ import pytest
 
 from nsmpi import evaluate as solve
 from nsmpi.errors import InputError
+from nsmpi.posterior.target import Target
 from nsmpi.run import loop, timed_target, watch
 from nsmpi.sampler import Walker, advance, start
 from nsmpi.study import load_study, parse_study
-from nsmpi.target import Target
 from support.launching import PYTHON_STUDY, assert_same_run, finish, ranks_of, send, step_of
 
 

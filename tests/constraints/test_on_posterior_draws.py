@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 
-from nsmpi.barotrope_table import BarotropeTable
 from nsmpi.constraints.chiral_eft import ChiralEft
 from nsmpi.constraints.mass_radius import MassRadiusNormal, MassRadiusSamples
 from nsmpi.constraints.merger import Merger
@@ -16,9 +15,10 @@ from nsmpi.constraints.nicer import nicer_log_likelihood
 from nsmpi.constraints.pqcd import PerturbativeQcd, passing_share, pqcd_state
 from nsmpi.constraints.quantity import Bound, Interval, Normal, Radius
 from nsmpi.convergence import r_hat
+from nsmpi.eos.barotrope_table import BarotropeTable
 from nsmpi.models import TableModel
 from nsmpi.sampler import Walker, advance
-from nsmpi.solver import Filters, Solver
+from nsmpi.stars.solver import Filters, Solver
 from nsmpi.study import load_study, parse_study
 from nsmpi.tables import read_table
 from support import plain_likelihoods as plain

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import nsmpi
-from nsmpi import kernels, solver
+from nsmpi import kernels
 from nsmpi.models import build_model
+from nsmpi.stars import solver
 from support import plain_crossover
 from support.accuracy import (
     PROMISED,

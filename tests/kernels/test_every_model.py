@@ -48,7 +48,7 @@ def core_grid(batch, points):
 def dense_table(one):
     """One EOS on rows fine enough for a plain solver; its own steps mark the kinks and jumps."""
     steps = one._solutions.steps(one._rows[0])[::2, 0]
-    crust = nsmpi.barotrope_table.builtin_crust().eps
+    crust = nsmpi.eos.barotrope_table.builtin_crust().eps
     eps = np.unique([*crust, *steps, *np.geomspace(30, steps[-1], 900)])
     matter = one.matter(eps=eps[np.diff(eps, prepend=0) > 1e-9 * eps])
     return plain_stars.Table(matter.eps[0], np.maximum.accumulate(matter.pressure[0]), matter.n[0])

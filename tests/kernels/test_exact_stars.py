@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nsmpi import Filters, Solver
-from nsmpi.barotrope_table import BarotropeTable
+from nsmpi.eos.barotrope_table import BarotropeTable
 from nsmpi.models import TableModel
 from support.plain_stars import KM_PER_SOLAR_MASS, PER_KM2
 

@@ -6,7 +6,7 @@ from scipy.integrate import solve_ivp
 
 import nsmpi
 from nsmpi import Filters, InputError, Solver
-from nsmpi.barotrope_table import BarotropeTable
+from nsmpi.eos.barotrope_table import BarotropeTable
 from nsmpi.models import PythonModel, TableModel, build_model
 from support import plain_crossover, plain_stars
 from support.accuracy import accepted_draws
@@ -139,7 +139,7 @@ def test_crust_thickness_and_profile_agree_with_a_plain_solver():
 
 
 def test_a_users_crust_replaces_ours():
-    ours = nsmpi.barotrope_table.builtin_crust()
+    ours = nsmpi.eos.barotrope_table.builtin_crust()
     softer = BarotropeTable(ours.eps, 0.8 * ours.pressure, ours.n)
     theta = [*NUCLEAR, 1.5, 0.07, 700, 100]
     crust = plain_stars.Table(softer.eps, softer.pressure, softer.n)

@@ -7,7 +7,7 @@ import pytest
 
 import nsmpi
 from nsmpi import Filters, Solver
-from nsmpi.barotrope_table import BarotropeTable
+from nsmpi.eos.barotrope_table import BarotropeTable
 from nsmpi.models import PythonModel, TableModel, build_model
 from support import plain_stars
 from support.accuracy import PROMISED, accepted_draws, prior_draws

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from nsmpi import convergence
+from nsmpi.runfile import verdicts
 from nsmpi_analysis.reductions.chains import verdict
 from support.analysis_runs import made_up
 
@@ -37,7 +37,7 @@ def test_the_verdict_is_the_reports_on_either_side_of_each_limit(tmp_path):
         if case % 8 == 0:
             values[-1, draws // 2 :] = 0.1
         with made_up(tmp_path / f"{case}.h5", columns, STUDY) as run:
-            ours = convergence.judge_run(run.file)["only"]
+            ours = verdicts.judge_run(run.file)["only"]
             assert ours.problems == verdict(run, "only").problems
         seen += ours.problems or ["converged"]
     for word in ("converged", "short", "stuck", "R-hat", "bulk", "tail"):
@@ -45,12 +45,12 @@ def test_the_verdict_is_the_reports_on_either_side_of_each_limit(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_chains(tmp_path, monkeypatch):
-    monkeypatch.setattr(convergence, "MOST_VALUES", 2**14)
+    monkeypatch.setattr(verdicts, "MOST_VALUES", 2**14)
     monkeypatch.setattr("nsmpi.runfile.layout.SLAB", 2**14)
     values = correlated(np.random.default_rng(1), 2, 500_000, 20_000)
     with made_up(tmp_path / "long.h5", {"x": values}, STUDY) as run:
         tracemalloc.start()
-        found = convergence.judge_run(run.file)["only"]
+        found = verdicts.judge_run(run.file)["only"]
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
     assert not found.converged and found.ess == pytest.approx(50, rel=0.8)

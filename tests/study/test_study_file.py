@@ -246,7 +246,7 @@ def folder(tmp_path):
     np.savetxt(folder / "binary.txt", merger_samples(300, like_gw170817), header=MERGER_HEADER)
     (folder / "band.txt").write_text("0.1 0.5 0.8\n0.16 1.5 2.6\n")
     (folder / "own.py").write_text(OWN.format(marker=str(tmp_path / "executed")))
-    shutil.copy(ROOT / "nsmpi" / "data" / "bps_nv.csv", folder / "crust.csv")
+    shutil.copy(ROOT / "nsmpi" / "eos" / "data" / "bps_nv.csv", folder / "crust.csv")
     return folder
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nsmpi.solver import Solver
-from nsmpi.study.priors import Priors
+from nsmpi.priors.priors import Priors
+from nsmpi.stars.solver import Solver
 
 # quantity: (99% of accepted draws, every draw, whether relative)
 PROMISED = {

@@ -21,14 +21,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from nsmpi import drafts
 from nsmpi.cli import main
+from nsmpi.outputs import drafts
 from nsmpi.runfile import RunFile
 from support import launching
 from support.mock_studies import SMALL
 
 # Once, and not in each fork, where strace would slow it down.
-for module in ("nsmpi.run.job", "nsmpi.convergence", "nsmpi.mocks.journal"):
+for module in ("nsmpi.run.job", "nsmpi.convergence", "nsmpi.simulation.journal"):
     import_module(module)
 
 TOKEN = "0badcafe"  # in place of the random part of a name, so that strace can be given the path

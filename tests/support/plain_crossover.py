@@ -19,7 +19,7 @@ from support.plain_stars import NUCLEON_MASS, Family, Table
 PARAMETERS = ("K0", "J0", "Esym0", "L", "Ksym", "Jsym", "a", "t", "eps_bar", "Gamma")
 N0, EPS0, EPS_END, TRACE_F = 0.16, 150.0, 3000.0, 1.0318
 HBAR_C, ELECTRON_MASS, MUON_MASS = 197.3269804, 0.51099895, 105.6583755
-CRUST_FILE = Path(__file__).parents[2] / "nsmpi" / "data" / "bps_nv.csv"
+CRUST_FILE = Path(__file__).parents[2] / "nsmpi" / "eos" / "data" / "bps_nv.csv"
 # Mass, its sd, radius, its sd, correlation: Table 2 of Grundler & Li, arXiv:2602.06696.
 PULSARS = (
     (2.073, 0.069, 12.49, 1.08, 0.272),

@@ -6,7 +6,7 @@ Each kind maps a random generator to (eps, P) in MeV/fm^3, from below saturation
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
-from nsmpi.barotrope_table import BarotropeTable, builtin_crust
+from nsmpi.eos.barotrope_table import BarotropeTable, builtin_crust
 
 
 def _rows(rng):

@@ -13,10 +13,10 @@ from scipy.stats import norm
 
 import nsmpi
 from nsmpi.cli import main
+from nsmpi.eos.formats.reading import read_arrays
 from nsmpi.errors import InputError
 from nsmpi.study import load_study
 from nsmpi.tables import score
-from nsmpi.tables.formats import read_arrays
 from support import table_files as files
 from support.plain_crossover import join_crust, nicer_log_likelihood
 from support.plain_stars import Family, Table, solve_star

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nsmpi.barotrope_table import BarotropeTable, builtin_crust
+from nsmpi.eos.barotrope_table import BarotropeTable, builtin_crust
+from nsmpi.eos.formats.reading import read_arrays
 from nsmpi.errors import InputError
 from nsmpi.tables import read_table
-from nsmpi.tables.formats import read_arrays
 from support import table_files as files
 from support.plain_crossover import CRUST_FILE
 from support.table_files import DYN_CM2, G_CM3, PASCAL, PER_M2, lines, polytrope, write

@@ -1,0 +1,79 @@
+# The crust, and the power law that joins it to a core.
+
+from libc.math cimport ceil, exp
+
+from eos.barotrope cimport Barotrope, append, append_step
+from eos.builder cimport Builder
+from eos.matter cimport BY_ENTHALPY, BY_EPS, BY_PRESSURE, Matter, Variable
+from eos.table cimport OWN_CRUST, Row, Table, along_row, link_rows, look_up, row_below
+from numerics.constants cimport NO_CRUST_MATCH, OK, Status
+
+
+cdef inline int steps_across(const Builder* builder, double enthalpy) noexcept nogil:
+    """The crust is light, so its steps need only resolve the change in radius.
+
+    That of a bloated star is not, and its kinks make the error fall slowly: so they shrink faster.
+    """
+    cdef double refinement = builder.settings.refinement
+    return <int>min(max(ceil(enthalpy * refinement * min(refinement, 2.0) / 0.0145), 1.0), 200.0)
+
+
+cdef inline void begin_core(Barotrope* barotrope, Matter first) noexcept nogil:
+    barotrope.core = barotrope.count - 1
+    barotrope.mu_surface = (first.eps + first.pressure) * exp(-first.enthalpy) / first.n
+
+
+cdef inline void follow_crust(Builder* builder, const Table* crust, Matter top) noexcept nogil:
+    """Start the barotrope with a table's rows, from the first up to `top`."""
+    cdef Barotrope* barotrope = &builder.barotrope
+    cdef int steps = steps_across(builder, top.enthalpy), i, row, previous = 0
+    barotrope.crust = crust
+    barotrope.join.matter = top
+    append(barotrope, crust.rows[0].matter)
+    for i in range(1, steps):
+        row = row_below(crust, BY_ENTHALPY, top.enthalpy * i / steps)
+        if row > previous:
+            append_step(barotrope, crust.rows[row].matter)
+            previous = row
+    append_step(barotrope, top)
+
+
+cdef inline bint attach_crust(Builder* builder, Matter first, double join) noexcept nogil:
+    """Lay the crust under the core's first point; false if that lies below the whole crust.
+
+    The crust holds up to `join` times that point's eps or pressure, whichever comes first.
+    """
+    cdef Barotrope* barotrope = &builder.barotrope
+    cdef const Table* crust = builder.crust
+    cdef Matter top = crust.rows[crust.count - 1].matter, surface = crust.rows[0].matter
+    cdef Row[2] ends
+    cdef Table bridge = Table(&ends[0], 2, OWN_CRUST, True, True)
+    cdef int steps, i
+    cdef double enthalpy
+    # Stopping just short leaves the join a width even where crust and core agree.
+    join = min(join, 1.0 - 1e-9)
+    if not (join * first.eps > surface.eps and join * first.pressure > surface.pressure):
+        return False
+    if join * first.pressure < top.pressure:
+        top = look_up(crust, BY_PRESSURE, join * first.pressure)
+    if join * first.eps < top.eps:
+        top = look_up(crust, BY_EPS, join * first.eps)
+    follow_crust(builder, crust, top)
+    ends[0].matter, ends[1].matter = top, first
+    link_rows(&bridge, 0)
+    barotrope.join, first = ends[0], ends[1].matter
+    steps = steps_across(builder, first.enthalpy - top.enthalpy)
+    for i in range(1, steps):
+        enthalpy = top.enthalpy + (first.enthalpy - top.enthalpy) * i / steps
+        append_step(barotrope, along_row(&barotrope.join, BY_ENTHALPY, enthalpy))
+    append_step(barotrope, first)
+    begin_core(barotrope, first)
+    builder.n_t = first.n
+    return True
+
+
+cdef inline Status leave_crust(Builder* builder, Variable variable, double value) noexcept nogil:
+    """Start a core that continues from the crust's own matter at a value of a variable."""
+    cdef Matter first = look_up(builder.crust, variable, value)
+    builder.n_t, builder.P_t = first.n, first.pressure
+    return OK if attach_crust(builder, first, 1.0) else NO_CRUST_MATCH

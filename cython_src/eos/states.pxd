@@ -1,0 +1,78 @@
+# How a model is asked for matter, a vector of states at a time, and a root search on top of it.
+
+from libc.math cimport NAN, fabs, isnan, sqrt
+
+from numerics.vector_math cimport LANES, round_up
+
+cdef enum:
+    MAX_STATES = 64
+
+cdef struct States:
+    int count
+    double[MAX_STATES] coordinate  # the model's own variable; it rises with eps
+    double[MAX_STATES] eps
+    double[MAX_STATES] pressure
+    double[MAX_STATES] cs2  # not positive where matter cannot exist
+    double[MAX_STATES] margin  # any other function whose first zero is sought
+
+ctypedef void (*StateFunction)(const void* model, States* states) noexcept nogil
+
+
+cdef inline void evaluate(
+    StateFunction function, const void* model, States* states, int count
+) noexcept nogil:
+    """Fill the first `count` states, padding to whole vectors."""
+    cdef int i
+    states.count = round_up(count, LANES // 2)
+    for i in range(count, states.count):
+        states.coordinate[i] = states.coordinate[count - 1]
+    function(model, states)
+
+
+cdef inline double first_zero(
+    StateFunction function, const void* model, States* states, const double* column,
+    double start, double stop, int count, double tolerance,
+) noexcept nogil:
+    """The first coordinate from start to stop at which a column of `states` is <= 0, or NaN.
+
+    It scans `count` points, then zooms in on a change of sign and on any dip that might hide one.
+    """
+    cdef double[MAX_STATES] y
+    cdef double spacing = (stop - start) / (count - 1), curvature, zero, slope, linear, t
+    cdef bint resolved = fabs(spacing) < tolerance
+    cdef int i, centre
+    for i in range(count):
+        states.coordinate[i] = start + i * spacing
+    evaluate(function, model, states, count)
+    for i in range(count):
+        y[i] = column[i]
+    if not y[0] > 0.0:
+        return start
+    for i in range(count):
+        centre = min(max(i, 1), count - 2)
+        curvature = y[centre - 1] - 2.0 * y[centre] + y[centre + 1]
+        if not y[i] > 0.0:
+            linear = y[i - 1] / (y[i - 1] - y[i])
+            # The zero of the parabola through a third point corrects the linear one.
+            slope = y[i - 1] - y[i] + 0.5 * curvature
+            t = 2.0 * y[i - 1] / (slope + sqrt(slope * slope - 2.0 * curvature * y[i - 1]))
+            if fabs(curvature * spacing) < 8.0 * tolerance * (y[i - 1] - y[i]):
+                return start + (i - 1 + t) * spacing
+            if resolved:
+                return start + (i - 1) * spacing + (0.0 if isnan(linear) else linear * spacing)
+            zero = first_zero(
+                function, model, states, column,
+                start + (i - 1) * spacing, start + i * spacing, 8, tolerance,
+            )
+            return start + i * spacing if isnan(zero) else zero
+        if (
+            y[i] < curvature and not resolved
+            and y[i] <= y[max(i - 1, 0)] and y[i] <= y[min(i + 1, count - 1)]
+        ):
+            zero = first_zero(
+                function, model, states, column, start + max(i - 1, 0) * spacing,
+                start + min(i + 1, count - 1) * spacing, 8, tolerance,
+            )
+            if not isnan(zero):
+                return zero
+    return NAN

@@ -1,0 +1,156 @@
+# An EOS given as a table. Steps ignore the rows, except at corners and where a step misses them.
+
+from libc.math cimport NAN, ceil, exp, fabs, log
+
+from eos.barotrope cimport (
+    MAX_POINTS, Barotrope, append, append_break, append_step, middle_in_table, table_matter,
+)
+from eos.builder cimport EVEN, JUMP_ABOVE, JUMP_BELOW, PRESSURE_OFFSET, Builder, place_seeds
+from eos.crust cimport attach_crust, begin_core, follow_crust
+from eos.matter cimport BY_EPS, BY_PRESSURE, Matter
+from eos.table cimport NEEDS_CRUST, OWN_CRUST, Row, Table, look_up, row_below
+from numerics.constants cimport NO_CRUST_MATCH, OK, Status
+from numerics.interpolation cimport Cubic, hermite, value_at
+
+cdef extern from *:
+    const double CORE_EPS "80.0"  # where a table's own crust is taken to end
+    const double ROW_TOLERANCE "2e-4"  # of a step's pressure at the rows within it
+    const double LEVEL_PRESSURE "1e-7"  # a stretch over which P rises by less is a density jump
+
+cdef enum:
+    MAX_CORNERS = 12
+
+
+cdef inline double stiffness(const Row* row) noexcept nogil:
+    """About d ln P / d ln eps, but near 2 for rows so close that rounding could decide it."""
+    cdef Matter below = row[0].matter, above = row[1].matter
+    return (
+        ((above.pressure - below.pressure) / (above.pressure + below.pressure) + 1e-4)
+        / ((above.eps - below.eps) / (above.eps + below.eps) + 5e-5)
+    )
+
+
+cdef inline int find_corners(const Table* table, int first, int* corners) noexcept nogil:
+    """The rows after `first` at which cs2 changes by the largest factors, and then the last row."""
+    cdef double factor = 1.5, below, above
+    cdef int count = MAX_CORNERS + 1, row
+    while count > MAX_CORNERS:
+        count = 0
+        above = stiffness(&table.rows[first])
+        for row in range(first + 1, table.count - 1):
+            below, above = above, stiffness(&table.rows[row])
+            if table.rows[row].matter.pressure > 0.5 * PRESSURE_OFFSET and (
+                above > factor * below or below > factor * above
+            ):
+                corners[min(count, <int>MAX_CORNERS)] = row
+                count += 1
+        factor *= 1.5
+    corners[count] = table.count - 1
+    return count + 1
+
+
+cdef inline bint misses_rows(const Builder* builder, Matter start, Matter end) noexcept nogil:
+    """Whether a row lies off the cubic P(h) that one step from start to end stands for."""
+    cdef const Table* table = builder.barotrope.table
+    cdef const Row* row = &table.rows[row_below(table, BY_EPS, start.eps) + 1]
+    cdef double refinement = builder.settings.refinement, rise = end.enthalpy - start.enthalpy
+    cdef double origin = start.enthalpy - builder.barotrope.table_enthalpy, inverse = 1.0 / rise
+    cdef double allowed = ROW_TOLERANCE * (end.pressure + 0.1 * PRESSURE_OFFSET) / refinement**3
+    cdef Cubic pressure = hermite(
+        start.pressure, end.pressure,
+        rise * (start.eps + start.pressure), rise * (end.eps + end.pressure),
+    )
+    if end.pressure - start.pressure < allowed:
+        return False
+    while row.matter.eps < end.eps and row < &table.rows[table.count - 1]:
+        if fabs(
+            value_at(pressure, (row.matter.enthalpy - origin) * inverse) - row.matter.pressure
+        ) > allowed:
+            return True
+        row += 1
+    return False
+
+
+cdef inline void step_to(Builder* builder, Matter start, Matter end) noexcept nogil:
+    """Steps through the table from start to end: several if eps rises much, or one misses rows."""
+    cdef Barotrope* barotrope = &builder.barotrope
+    cdef double span = log(end.eps / start.eps)
+    cdef int steps = <int>ceil(span * builder.settings.refinement / 0.25)
+    cdef Matter middle
+    if barotrope.count >= MAX_POINTS - 8:
+        return
+    if steps > 1:
+        middle = table_matter(barotrope, BY_EPS, start.eps * exp(span * (steps // 2) / steps))
+    elif misses_rows(builder, start, end):
+        middle = middle_in_table(barotrope, start, end)
+    else:
+        append_step(barotrope, end)
+        return
+    step_to(builder, start, middle)
+    step_to(builder, middle, end)
+
+
+cdef inline void append_stretch(
+    Builder* builder, Matter start, Matter end, int grading
+) noexcept nogil:
+    cdef Barotrope* barotrope = &builder.barotrope
+    cdef Matter matter
+    cdef int i
+    if barotrope.count >= MAX_POINTS - 8:
+        return
+    if end.pressure < start.pressure * (1.0 + LEVEL_PRESSURE):
+        append_break(barotrope, end.eps, 0.0)
+        return
+    if grading & JUMP_BELOW:
+        append_break(barotrope, start.eps, 0.0)
+    if end.pressure < 1.02 * start.pressure:
+        grading = EVEN
+    place_seeds(builder, start.pressure, end.pressure, PRESSURE_OFFSET, 0.3, grading)
+    for i in range(1, builder.seed_count):
+        matter = end
+        if i < builder.seed_count - 1:
+            matter = table_matter(barotrope, BY_PRESSURE, builder.seeds[i])
+        step_to(builder, start, matter)
+        start = matter
+
+
+cdef inline Status build_tabulated(Builder* builder, const double* theta, int size) noexcept nogil:
+    """theta is the number of the table."""
+    cdef const Table* table = &builder.tables[<int>theta[0]]
+    cdef Barotrope* barotrope = &builder.barotrope
+    cdef Matter start = table.rows[0].matter, first = start, end
+    cdef int[MAX_CORNERS + 1] corners
+    cdef int count, i
+    barotrope.table_enthalpy, barotrope.table_n = 0.0, 1.0
+    first.n = first.n if table.has_n else NAN
+    if table.surface == NEEDS_CRUST:
+        if not attach_crust(builder, first, builder.settings.join):
+            return NO_CRUST_MATCH
+        barotrope.table_enthalpy = barotrope.points[barotrope.core].enthalpy
+    elif table.surface == OWN_CRUST:
+        start = look_up(
+            table, BY_EPS, min(max(CORE_EPS, start.eps), table.rows[table.count - 1].matter.eps)
+        )
+        follow_crust(builder, table, start)
+        begin_core(barotrope, start)
+    else:
+        append(barotrope, first)
+        begin_core(barotrope, first)
+    if not table.has_n:
+        barotrope.table_n = (
+            (start.eps + start.pressure) * exp(-barotrope.table_enthalpy) / barotrope.mu_surface
+        )
+    barotrope.table, barotrope.rough = table, True
+    count = find_corners(table, row_below(table, BY_EPS, start.eps), corners)
+    start.enthalpy += barotrope.table_enthalpy
+    for i in range(count):
+        end = table.rows[corners[i]].matter
+        end.enthalpy += barotrope.table_enthalpy
+        append_stretch(
+            builder, start, end,
+            (JUMP_BELOW if i > 0 else EVEN) | (JUMP_ABOVE if i < count - 1 else EVEN),
+        )
+        start = end
+    if barotrope.count >= MAX_POINTS - 8:
+        builder.eps_unresolved = barotrope.points[barotrope.count - 1].eps
+    return OK

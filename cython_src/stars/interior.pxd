@@ -1,0 +1,149 @@
+# One star solved anew, for what only some users ask: inertia, baryon mass, layers and profile.
+
+from libc.math cimport NAN, isnan, sqrt
+
+from eos.barotrope cimport (
+    MAX_POINTS, Barotrope, append, append_step, fill_baryon_density, matter_at,
+)
+from eos.matter cimport BY_ENTHALPY, BY_EPS, Matter
+from numerics.constants cimport ATOMIC_MASS, PER_KM2, PI, SOLAR_MASS_KM
+from numerics.interpolation cimport Quadrature, hermite, quadrature, value_at
+from stars.perturbations cimport ROTATION, integrate_perturbation
+from stars.tov cimport (
+    MAX_STARS, Block, geometric_pressure, integrate_structure, masses_at, mean_density, radii_at,
+)
+
+cdef extern from *:
+    const double INERTIA_UNIT "0.01988410"  # 1 Msun km^2 in 1e45 g cm^2
+
+cdef struct Star:
+    Block block
+    Matter[MAX_POINTS + 4] points
+    double[2 * MAX_STARS * (MAX_POINTS + 4)] interior
+
+# In the order of INTERIOR in kernels.pyx.
+cdef struct Interior:
+    double inertia, baryon_mass, crust_thickness, quark_mass, quark_radius
+
+cdef struct Shell:
+    double radius, mass, eps, pressure
+
+
+cdef inline void solve_star(
+    const Barotrope* barotrope, Matter surface, Matter centre, Star* star
+) noexcept nogil:
+    """The star with this centre, outward as far as `surface`."""
+    cdef Barotrope part
+    cdef int i
+    part.points, part.count, part.mu_surface = star.points, 0, barotrope.mu_surface
+    append(&part, surface)
+    for i in range(2, barotrope.count, 2):
+        if barotrope.points[i].pressure >= centre.pressure * (1.0 - 1e-9):
+            break
+        if barotrope.points[i - 2].eps >= surface.eps:
+            append(&part, barotrope.points[i - 1])
+            append(&part, barotrope.points[i])
+        elif barotrope.points[i].eps > surface.eps:
+            append_step(&part, barotrope.points[i])
+    append_step(&part, centre)
+    fill_baryon_density(&part, 0)
+    star.block.points, star.block.count = star.points, 1
+    star.block.centres[0] = part.count - 1
+    integrate_structure(&star.block, <double*>star.interior)
+    radii_at(<double*>star.interior, part.count - 1)[0] = 0.0
+    masses_at(<double*>star.interior, part.count - 1)[0] = 0.0
+
+
+cdef inline double radius_at(Star* star, int point) noexcept nogil:
+    return radii_at(<double*>star.interior, point)[0]
+
+
+cdef inline double mass_at(Star* star, int point) noexcept nogil:
+    return masses_at(<double*>star.interior, point)[0]
+
+
+cdef inline double binding_energy(Star* star) noexcept nogil:
+    """The integral of (m_u n / sqrt(1 - 2 m / r) - eps) dV, in km."""
+    cdef double[3] volume, excess
+    cdef double total = 0.0, r
+    cdef Quadrature weights
+    cdef const Matter* point
+    cdef int top, k
+    for top in range(star.block.centres[0], 0, -2):
+        for k in range(3):
+            r, point = radius_at(star, top - k), &star.points[top - k]
+            volume[k] = r * r * r
+            excess[k] = ATOMIC_MASS * point.n
+            if r > 0.0:
+                excess[k] /= sqrt(1.0 - 2.0 * mass_at(star, top - k) / r)
+            excess[k] -= point.eps
+        weights = quadrature(volume[1] - volume[0], volume[2] - volume[0])
+        for k in range(3):
+            total += weights.whole[k] * excess[k]
+    return 4.0 / 3.0 * PI * PER_KM2 * total
+
+
+cdef inline Interior describe_interior(
+    const Barotrope* barotrope, Matter centre, Star* star
+) noexcept nogil:
+    cdef Interior interior
+    cdef Matter edge
+    cdef double R, drag
+    solve_star(barotrope, barotrope.points[0], centre, star)
+    integrate_perturbation(ROTATION, &star.block, <double*>star.interior, &drag)
+    R = radius_at(star, 0)
+    interior.inertia = INERTIA_UNIT / SOLAR_MASS_KM * R * R * R * drag / (6.0 + 2.0 * drag)
+    interior.baryon_mass = (mass_at(star, 0) + binding_energy(star)) / SOLAR_MASS_KM
+    interior.crust_thickness = R - radius_at(star, barotrope.core)
+    interior.quark_mass = interior.quark_radius = NAN if isnan(barotrope.eps_quark) else 0.0
+    if centre.eps > barotrope.eps_quark:
+        edge = matter_at(barotrope, BY_EPS, max(barotrope.eps_quark, barotrope.points[0].eps))
+        if centre.enthalpy > edge.enthalpy + 1e-9:
+            solve_star(barotrope, edge, centre, star)
+            interior.quark_mass = mass_at(star, 0) / SOLAR_MASS_KM
+            interior.quark_radius = radius_at(star, 0)
+    return interior
+
+
+cdef inline void trace_profile(
+    const Barotrope* barotrope, Matter centre, Star* star, int count, Shell* shells
+) noexcept nogil:
+    """Shells evenly spaced in radius; h and m / r^3 are cubics in r^2 between solved points."""
+    cdef double[2] x, h_rate
+    cdef double[2] w = [0.0, 0.0]
+    cdef double[2] w_rate = [0.0, 0.0]
+    cdef double R, r, t, width
+    cdef const Matter* point
+    cdef Matter matter
+    cdef int inner, i, k
+    solve_star(barotrope, barotrope.points[0], centre, star)
+    R, inner = radius_at(star, 0), star.block.centres[0]
+    shells[0] = Shell(0.0, 0.0, centre.eps, centre.pressure)
+    for i in range(1, count - 1):
+        r = R * i / (count - 1)
+        while radius_at(star, inner - 1) < r:
+            inner -= 1
+        for k in range(1, -1, -1):
+            point = &star.points[inner - k]
+            x[k] = radius_at(star, inner - k) * radius_at(star, inner - k)
+            if x[k] > 0.0:
+                w[k] = mass_at(star, inner - k) / (x[k] * sqrt(x[k]))
+                w_rate[k] = 1.5 * (mean_density(point) - w[k]) / x[k]
+            else:
+                w[k] = mean_density(point)
+                w_rate[k] = 2.0 * (w[1] - w[0]) / x[1] - w_rate[1]
+            h_rate[k] = -0.5 * (w[k] + geometric_pressure(point)) / (1.0 - 2.0 * w[k] * x[k])
+        width = x[1] - x[0]
+        t = (r * r - x[0]) / width
+        matter = matter_at(barotrope, BY_ENTHALPY, value_at(hermite(
+            point.enthalpy, (point - 1).enthalpy, width * h_rate[0], width * h_rate[1]
+        ), t))
+        shells[i] = Shell(
+            r,
+            r * r * r / SOLAR_MASS_KM
+            * value_at(hermite(w[0], w[1], width * w_rate[0], width * w_rate[1]), t),
+            matter.eps,
+            matter.pressure,
+        )
+    point = star.points
+    shells[count - 1] = Shell(R, mass_at(star, 0) / SOLAR_MASS_KM, point.eps, point.pressure)

@@ -1,0 +1,1 @@
+"""Cold matter as tables, and the crusts."""

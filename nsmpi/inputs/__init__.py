@@ -1,0 +1,1 @@
+"""Users' input: settings, delimited text, array files and Python code."""

@@ -1,1 +1,0 @@
-"""Inference from simulated measurements: forecasts, and simulation-based calibration."""

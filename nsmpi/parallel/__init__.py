@@ -1,0 +1,1 @@
+"""MPI ranks, launchers, task farms, signals and failures."""

@@ -1,0 +1,140 @@
+"""Task farms over a schwimmbad pool: one process, several, or the ranks of an MPI job."""
+
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import multiprocess
+import schwimmbad
+
+from nsmpi.errors import InputError
+from nsmpi.parallel import mpi
+from nsmpi.parallel.failures import Failure, RemoteError
+from nsmpi.parallel.signals import ignore_stop_signals
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass
+class Outcome:
+    """Tasks return their errors: schwimmbad would hang on some, and exit with 0 on the rest."""
+
+    index: int
+    result: Any = None
+    error: Exception | None = None
+
+
+def _attempt(function: Callable[[Any], Any], numbered: tuple[int, Any]) -> Outcome:
+    index, task = numbered
+    try:
+        return Outcome(index, function(task))
+    except InputError as error:
+        return Outcome(index, error=InputError(str(error)))
+    except BaseException as error:  # sys.exit in a task too
+        return Outcome(index, error=RemoteError(Failure.of(error).text))
+
+
+class TaskPool:
+    """Functions, tasks and results must be picklable. The first task to fail ends the work."""
+
+    def __init__(self, pool: Any) -> None:
+        self._pool = pool
+        self.workers: int = max(pool.size, 1)
+        self.busy = False
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+        """The results, in the order of the tasks."""
+        results: dict[int, Result] = {}
+        self.stream(function, tasks, results.__setitem__)
+        return [results[index] for index in range(len(results))]
+
+    def stream(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        receive: Callable[[int, Result], object],
+    ) -> None:
+        """Call `receive(task's index, result)` in this process as each task ends; keep nothing."""
+
+        def deliver(outcome: Outcome) -> None:
+            if outcome.error:
+                raise outcome.error
+            receive(outcome.index, outcome.result)
+            outcome.result = None  # The MPI pool holds every outcome to the end.
+
+        numbered, attempt = list(enumerate(tasks)), partial(_attempt, function)
+        self.busy = True
+        if isinstance(self._pool, schwimmbad.MPIPool):
+            self._pool.map(attempt, numbered[::-1], callback=deliver)  # It starts from the end.
+        elif isinstance(self._pool, schwimmbad.MultiPool):
+            for outcome in _watched(self._pool, attempt, numbered):
+                deliver(outcome)
+        else:
+            for outcome in self._pool.map(
+                lambda task: Outcome(task[0], function(task[1])), numbered
+            ):
+                deliver(outcome)
+        self.busy = False
+
+
+def _watched(pool: Any, attempt: Callable[..., Outcome], tasks: list[Any]) -> Iterator[Outcome]:
+    """A process pool replaces a killed worker, then waits for its task for ever: notice that."""
+    workers = multiprocess.active_children()
+    outcomes = pool.imap_unordered(attempt, tasks)
+    while True:
+        try:
+            yield outcomes.next(timeout=0.5)
+        except StopIteration:
+            return
+        except multiprocess.TimeoutError:
+            if not all(worker.is_alive() for worker in workers):
+                raise RemoteError("nsmpi: a worker process was killed (out of memory?)") from None
+
+
+def _start_worker_process() -> None:
+    ignore_stop_signals()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # How the pool ends its workers.
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def task_pool(processes: int | None = None) -> Iterator[TaskPool]:
+    """A pool of the job's MPI ranks under a launcher, or else of `processes` (None: every core).
+
+    Under a launcher only rank 0 enters the block; the other ranks work, then exit. So enter it
+    first, and read input and write output inside it.
+    """
+    if processes is not None and processes < 1:
+        raise InputError(f"the number of processes must be at least 1, not {processes}")
+    world = mpi.world()
+    if world.size == 1:
+        count = processes or available_cores()
+        if count == 1:
+            yield TaskPool(schwimmbad.SerialPool())
+        else:
+            with schwimmbad.MultiPool(count, initializer=_start_worker_process) as pool:
+                yield TaskPool(pool)
+        return
+    world.meet()
+    if not world.is_root:
+        ignore_stop_signals()  # Rank 0 decides when to stop.
+    pool = schwimmbad.MPIPool(world.comm)
+    tasks = TaskPool(pool)
+    try:
+        yield tasks
+    except BaseException as error:
+        if tasks.busy:
+            world.abort(error)
+        raise
+    finally:
+        pool.close()
+        pool.workers.clear()  # schwimmbad closes again at exit.
+        world.disband()

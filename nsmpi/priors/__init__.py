@@ -1,0 +1,1 @@
+"""Priors on parameters, as maps from the unit cube."""

@@ -1,0 +1,128 @@
+"""A forecast's results, averaged over its simulations: as a table, as text and as a figure."""
+
+import csv
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nsmpi.quantities import describe
+from nsmpi.simulation.figures import panels
+from nsmpi.simulation.forecast import Stars, stars_name
+from nsmpi.text.terminal import aligned
+
+# Narrowing a normal by 30% gains this much on average.
+USEFUL_BITS = 0.5
+MARKERS = "osD^vP*"
+
+
+class Gains:
+    """`mean`, its standard `error` and the `spread` of simulations: (campaign, precision, name)."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        precisions: Sequence[float],
+        simulations: Mapping[Stars, list[list[dict[str, Any]]]],
+    ) -> None:
+        self.names, self.precisions = names, precisions
+        self.attempts = max(map(len, simulations.values()))
+        measured = {stars: list(filter(None, found)) for stars, found in simulations.items()}
+        self.counts = {stars: len(found) for stars, found in measured.items()}
+        self.campaigns = [stars for stars in measured if measured[stars]]
+        shape = len(self.campaigns), len(precisions)
+        self.mean, self.error, self.spread = np.full((3, *shape, len(names)), np.nan)
+        self.unconverged = np.zeros(shape, int)
+        for row, stars in enumerate(self.campaigns):
+            bits = np.array([[cell["bits"] for cell in cells] for cells in measured[stars]])
+            methods = np.array([[cell["method"] for cell in cells] for cells in measured[stars]])
+            self.unconverged[row] = (methods == "unconverged").sum(axis=0)
+            self.mean[row] = bits.mean(axis=0)
+            if len(bits) > 1:
+                self.spread[row] = bits.std(axis=0, ddof=1)
+                self.error[row] = self.spread[row] / math.sqrt(len(bits))
+
+    def write_table(self, path: Path) -> None:
+        with path.open("w", newline="") as file:
+            table = csv.writer(file)
+            table.writerow(
+                [
+                    "masses",
+                    "precision_km",
+                    "parameter",
+                    "bits",
+                    "bits_error",
+                    "bits_sd",
+                    "simulations",
+                    "unconverged",
+                ]
+            )
+            for cell in np.ndindex(self.mean.shape):
+                row, column, name = cell
+                stars, bits = self.campaigns[row], (self.mean, self.error, self.spread)
+                table.writerow(
+                    [stars_name(stars), self.precisions[column], self.names[name]]
+                    + ["" if np.isnan(values[cell]) else f"{values[cell]:.4f}" for values in bits]
+                    + [self.counts[stars], self.unconverged[row, column]]
+                )
+
+    def describe(self) -> str:
+        lines = []
+        if self.campaigns:
+            rows = [(n, self._largest(i), self._sufficient(i)) for i, n in enumerate(self.names)]
+            lines.append(
+                aligned([("parameter", "largest gain", f"{USEFUL_BITS} bits need"), *rows])
+            )
+        lines += [
+            f"note: {self.attempts - count} of {self.attempts} simulations are left out at "
+            f"{stars_name(stars)} Msun, where the true EOS has no star"
+            for stars, count in self.counts.items()
+            if count < self.attempts
+        ]
+        if self.unconverged.any():
+            lines.append(
+                f"warning: {self.unconverged.sum()} inferences did not converge (see the table); "
+                "raise --burn-in or --steps"
+            )
+        return "\n".join(lines)
+
+    def _largest(self, name: int) -> str:
+        gains = self.mean[..., name]
+        row, column = divmod(int(gains.argmax()), len(self.precisions))
+        error = self.error[row, column, name]
+        bits = f"{gains[row, column]:.2f}" + ("" if np.isnan(error) else f" +- {error:.2f}")
+        return f"{bits} bits: {self._cell(row, column)}"
+
+    def _sufficient(self, name: int) -> str:
+        """The coarsest useful measurement, with the stars that gain the most from it."""
+        for column in np.argsort(self.precisions)[::-1]:
+            gains = self.mean[:, column, name]
+            if gains.max() >= USEFUL_BITS:
+                return self._cell(int(gains.argmax()), int(column))
+        return "more than this grid"
+
+    def _cell(self, row: int, column: int) -> str:
+        return f"{self.precisions[column]:g} km at {stars_name(self.campaigns[row])} Msun"
+
+    def draw(self, stem: Path) -> None:
+        with panels(stem, len(self.names)) as (figure, axes):
+            for index, (ax, name) in enumerate(zip(axes, self.names, strict=True)):
+                for row, stars in enumerate(self.campaigns):
+                    ax.errorbar(
+                        self.precisions,
+                        self.mean[row, :, index],
+                        np.nan_to_num(self.error[row, :, index]),
+                        marker=MARKERS[row % len(MARKERS)],
+                        label=" + ".join(map(str, stars)) + r" $M_\odot$",
+                    )
+                ax.set(title=f"${describe(name).label}$", xscale="log")
+                # Each panel has its own scale, but none so fine that noise looks like a gain.
+                ax.set_ylim(top=max(ax.get_ylim()[1], 0.1))
+                ax.set_xticks(self.precisions, [f"{value:g}" for value in self.precisions])
+                ax.minorticks_off()
+                ax.invert_xaxis()
+            figure.supxlabel("Precision of each radius [km]")
+            figure.supylabel("Information gained [bits]")
+            figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)

@@ -1,0 +1,79 @@
+"""Simulated data: a constraint of the same kind and precision, measured on a true EOS."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.mass_radius import MassRadiusNormal, PulsarMass
+from nsmpi.constraints.quantity import Normal, Radius
+from nsmpi.errors import InputError
+from nsmpi.quantities import at_mass, split_mass
+from nsmpi.stars.batch import Batch
+
+# Only these state the distribution of their errors.
+Simulable = Normal | Radius | PulsarMass | MassRadiusNormal
+CURVE_POINTS = 512
+# A maximised likelihood has no prior on the mass, so its stars follow a marginalised one's default.
+LOWEST_MASS = 1.0
+
+
+def simulate(
+    constraint: Simulable, truth: Batch, generator: np.random.Generator, bias: float
+) -> Constraint:
+    """`bias` shifts each value or radius by that many sd. InputError if there is no such star."""
+    first, second = generator.standard_normal(2).tolist()
+    if isinstance(constraint, Normal | Radius):
+        key = "value" if isinstance(constraint, Normal) else "radius"
+        sd = getattr(constraint, key)[1]
+        value = _true_value(truth, constraint.subject, generator) + sd * (first + bias)
+        return replace(constraint, **{key: (value, sd)})  # type: ignore[arg-type]
+    mass_sd = constraint.mass[1]
+    if constraint.lowest_mass and constraint.mass_prior == "flat":
+        # Under a prior that ignores the EOS, the measured mass may stay, and the true one vary.
+        mass = constraint.mass[0] - mass_sd * first
+        if mass < constraint.lowest_mass:
+            raise InputError(f"the star's mass fell below {constraint.lowest_mass} solar masses")
+        radius = _true_value(truth, at_mass("R", mass), generator)
+    else:
+        mass, radius = _draw_star(truth, constraint.lowest_mass or LOWEST_MASS, generator)
+    if isinstance(constraint, PulsarMass):
+        return replace(constraint, mass=(mass + mass_sd * (first + bias), mass_sd))
+    radius_sd, correlation = constraint.radius[1], constraint.correlation
+    error = correlation * first + math.sqrt(1 - correlation**2) * second
+    return replace(
+        constraint,
+        mass=(mass + mass_sd * first, mass_sd),
+        radius=(radius + radius_sd * (error + bias), radius_sd),
+    )
+
+
+def _draw_star(truth: Batch, lowest: float, generator: np.random.Generator) -> tuple[float, float]:
+    """Mass and radius, with the same density in mass on every stable branch above `lowest`."""
+    curves = truth.curves(CURVE_POINTS, lowest)
+    mass, radius, branch = curves.mass[0], curves.radius[0], curves.branch[0]
+    widths = np.where(np.diff(branch) == 0, np.diff(np.maximum(mass, lowest)), 0)
+    if not widths.sum() > 0:
+        raise InputError(f"it has no star above {lowest} solar masses")
+    point = generator.choice(len(widths), p=widths / widths.sum())
+    drawn = mass[point + 1] - generator.random() * widths[point]
+    return float(drawn), float(np.interp(drawn, mass[point : point + 2], radius[point : point + 2]))
+
+
+def _true_value(truth: Batch, subject: str, generator: np.random.Generator) -> float:
+    """Where twins share the mass, any of them may be the star that is measured."""
+    values = [float(truth[subject][0])]
+    if math.isnan(values[0]):
+        raise InputError(f"it has no {subject}")
+    name, mass = split_mass(subject) or ("", 0.0)
+    if name in ("R", "Lambda", "eps_c") and truth["twins"][0]:
+        curves = truth.curves(CURVE_POINTS, min(0.5, mass))
+        along = {"R": curves.radius, "Lambda": np.exp(curves.log_lambda), "eps_c": curves.eps_c}
+        branches = [curves.branch[0] == branch for branch in np.unique(curves.branch[0])]
+        on_branches = [
+            np.interp(mass, curves.mass[0, on], along[name][0, on], np.nan, np.nan)
+            for on in branches
+        ]
+        values += [float(value) for value in on_branches if not np.isnan(value)][1:]
+    return values[generator.integers(len(values))]

@@ -1,0 +1,1 @@
+"""From an EOS to its stars, and all that can be asked of them."""
