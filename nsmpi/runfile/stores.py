@@ -72,7 +72,8 @@ class FileMap:
 
         with storing("read", path), RunFile(path) as run:
             run.hdf5.visititems(note)
-            return cls(path.resolve(), extents, run.hdf5[layout.IDENTITY][...].tobytes())
+            identity = run.hdf5[layout.IDENTITY][...].tobytes()
+            return cls(Path(os.path.realpath(path)), extents, identity)
 
     def check_shared(self) -> None:
         """Ranks that wrote to node-local files of the same name would lose their draws."""

@@ -47,6 +47,7 @@ OTHER_WORDS = {
     "ENOSPC": "not enough space",
     ("newfstatat", "ENOENT"): "file exists",  # A draft stays, and TOKEN gives the next its name.
     ("flock", "EAGAIN"): "another job",
+    ("write", "EAGAIN"): "without blocking",
     ("pread64", "EACCES"): "another job",  # as from SMB's mandatory lock
 }
 
