@@ -22,7 +22,7 @@ test: .venv/made-test
 # mypy finds a package by its folder's name, and analysis/ installs under another.
 lint: .venv/made-lint
 	$(BIN)/ruff check .
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/ruff format --check .
 	@PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(KERNELS)
 	mkdir -p build/typed && ln -sfn ../../analysis build/typed/nsmpi_analysis

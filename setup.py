@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -25,6 +26,22 @@ DIRECTIVES = {
     "initializedcheck": False,
     "auto_pickle": False,
 }
+
+
+def list_model_kernels(sources: Path) -> Path:
+    """Writes model_kernels.pxd, which finds each fits_NAME and build_NAME of models/ by NAME."""
+    imports, cases = ["from stars.solution cimport Kernel"], []
+    for path in sorted(sources.glob("models/*.pxd")):
+        for name in re.findall(r"^cdef inline bint fits_(\w+)", path.read_text(), re.MULTILINE):
+            imports.append(f"from models.{path.stem} cimport build_{name}, fits_{name}")
+            cases.append(f'    if name == "{name}": return Kernel(&build_{name}, &fits_{name})')
+    lines = [*imports, "cdef inline Kernel kernel_named(str name) except *:", *cases]
+    text = "\n".join([*lines, '    raise ValueError(f"there is no kernel {name}")', ""])
+    listing = Path("build/generated/model_kernels.pxd")
+    listing.parent.mkdir(parents=True, exist_ok=True)
+    if not listing.exists() or listing.read_text() != text:  # Or every build would start anew.
+        listing.write_text(text)
+    return listing.parent
 
 
 def extensions() -> list[Extension]:
@@ -51,7 +68,7 @@ def extensions() -> list[Extension]:
             built += cythonize(
                 extension,
                 build_dir=f"build/cython/{name}",
-                include_path=[str(sources)],
+                include_path=[str(sources), str(list_model_kernels(sources))],
                 compiler_directives=DIRECTIVES,
             )
     return built

@@ -1,89 +1,103 @@
 """The Python face of the kernels: batches in, arrays out, and no GIL in between.
 
 The numerics are the inline functions of the .pxd files, so that each vector level gets them all
-in one translation unit. Python checks the input; nothing here does.
+in one translation unit. This file checks the sizes of what it is given; Python checks the values.
 """
 
 import numpy as np
 
 from libc.math cimport NAN, exp, isnan
 from libc.stdint cimport int64_t
-from libc.stdlib cimport free, malloc, realloc
-from libc.string cimport memcpy
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
 
 from eos.barotrope cimport MAX_POINTS, Barotrope, matter_at
 from eos.builder cimport Builder, Settings
-from eos.matter cimport Matter, Variable
+from eos.matter cimport BY_ENTHALPY, BY_EPS, BY_N, BY_PRESSURE, Matter, Variable
 from eos.states cimport MAX_STATES, StateFunction, States, evaluate
-from eos.table cimport Row, Surface, Table, link_rows
-from models.crossover cimport build_crossover, crossover_states
-from models.hadronic cimport (
-    Nuclear, beta_equilibrium, build_hadronic, hadronic_states, symmetry_energy,
-)
-from models.maxwell cimport build_maxwell
-from models.polytrope cimport build_polytrope
-from models.sound_speed cimport build_sound_speed
-from models.spectral cimport build_spectral
-from models.tabulated cimport build_tabulated
-from numerics.constants cimport OK
+from eos.table cimport NEEDS_CRUST, OWN_CRUST, SELF_BOUND, Row, Surface, Table, link_rows
+from model_kernels cimport kernel_named  # setup.py lists those in models/
+from models.crossover cimport Crossover, crossover_states
+from models.hadronic cimport Nuclear, NuclearColumns, hadronic_states, nuclear_columns
+from models.maxwell cimport Maxwell
+from numerics cimport constants
+from numerics.memory cimport Pool, add_to_pool, allocate
 from stars.curve cimport CurveScratch, Polyline, trace_curve
 from stars.family cimport (
-    COLUMNS, LOG_LAMBDA, LOG_PRESSURE, MAX_KNOTS, RADIUS, Family, FamilyScratch, Knot, star_of_mass,
+    COLUMNS, LOG_LAMBDA, LOG_PRESSURE, MASS, MAX_KNOTS, RADIUS, Family, FamilyScratch, Knot,
+    mass_reaching, star_of_mass,
 )
-from stars.interior cimport Interior, Shell, Star, describe_interior, trace_profile
-from stars.solution cimport BuildFunction, Problem, Summary, centre_of, solve
+from stars.interior cimport Interior, Shell, Star, Wanted, describe_interior, trace_profile
+from stars.solution cimport Kernel, Problem, Summary, centre_of, nothing_found, solve
 
-# The columns of what the methods below return.
-SUMMARY = (
-    "n_t", "P_t", "cs2_max", "eps_at_cs2_max", "ends_before_maximum", "twins", "eps_rejected",
-    "M_TOV", "R_TOV", "eps_c_TOV", "crust_past_table", "negative_symmetry_energy",
-)
-STAR = ("R", "Lambda", "eps_c", "P_c", "cs2_c", "n_c")
-INTERIOR = ("I", "M_baryon", "crust_thickness", "M_quark", "R_quark")
-VARIABLES = ("eps", "pressure", "enthalpy", "n")
+cdef struct Reported:
+    double M, R, Lambda, eps_c, P_c, cs2_c, n_c
 
-
-cdef BuildFunction build_function(str model) except NULL:
-    if model == "crossover":
-        return build_crossover
-    if model == "hadronic":
-        return build_hadronic
-    if model == "maxwell":
-        return build_maxwell
-    if model == "polytrope":
-        return build_polytrope
-    if model == "sound_speed":
-        return build_sound_speed
-    if model == "spectral":
-        return build_spectral
-    if model == "tabulated":
-        return build_tabulated
-    raise KeyError(model)
+# Python takes the names of columns from the structs that are written into them.
+cdef union Columns:
+    Summary summary
+    Reported star
+    Interior interior
+    Shell shell
+    NuclearColumns nuclear_columns
+    Nuclear nuclear
+    Crossover crossover
+    Maxwell maxwell
 
 
-cdef void* allocate(size_t size) except NULL:
-    cdef void* memory = malloc(size + 1)
-    if memory == NULL:
-        raise MemoryError
-    return memory
+def _fields(record):
+    """The names of a struct's numbers, in the order in which they lie in memory."""
+    return tuple(
+        name for key, value in record.items()
+        for name in (_fields(value) if isinstance(value, dict) else [key])
+    )
 
 
-cdef struct Pool:
-    char* memory
-    size_t used
-    size_t size
+def _in_order(codes):
+    return tuple(sorted(codes, key=codes.get))
 
 
-cdef inline bint add_to_pool(Pool* pool, const void* source, size_t size) noexcept nogil:
-    cdef char* grown
-    if pool.used + size > pool.size:
-        grown = <char*>realloc(pool.memory, 2 * (pool.used + size))
-        if grown == NULL:
-            return False
-        pool.memory, pool.size = grown, 2 * (pool.used + size)
-    memcpy(pool.memory + pool.used, source, size)
-    pool.used += size
-    return True
+cdef Columns blank
+memset(&blank, 0, sizeof(blank))
+SUMMARY, STAR = _fields(blank.summary), _fields(blank.star)
+INTERIOR, SHELL = _fields(blank.interior), _fields(blank.shell)
+PARAMETERS = {
+    "hadronic": _fields(blank.nuclear),
+    "crossover": _fields(blank.crossover),
+    "maxwell": _fields(blank.maxwell),
+}
+VARIABLES = {"eps": BY_EPS, "pressure": BY_PRESSURE, "enthalpy": BY_ENTHALPY, "n": BY_N}
+SURFACES = _in_order({"own": OWN_CRUST, "crust": NEEDS_CRUST, "self_bound": SELF_BOUND})
+STATUSES = _in_order({
+    "ok": constants.OK,
+    "crossover_below_saturation": constants.CROSSOVER_BELOW_SATURATION,
+    "no_crust_transition": constants.NO_CRUST_TRANSITION,
+    "negative_transition_pressure": constants.NEGATIVE_TRANSITION_PRESSURE,
+    "negative_hadronic_pressure": constants.NEGATIVE_HADRONIC_PRESSURE,
+    "acausal": constants.ACAUSAL,
+    "too_light": constants.TOO_LIGHT,
+    "transition_in_crust": constants.TRANSITION_IN_CRUST,
+    "no_crust_match": constants.NO_CRUST_MATCH,
+    "adiabatic_index_out_of_range": constants.ADIABATIC_INDEX_OUT_OF_RANGE,
+    "negative_symmetry_energy": constants.NEGATIVE_SYMMETRY_ENERGY,
+    "ends_before_maximum": constants.ENDS_BEFORE_MAXIMUM,
+    "unresolved": constants.UNRESOLVED,
+    "rejected_by_model": constants.REJECTED_BY_MODEL,
+})
+CONSTANTS = {
+    "HBAR_C": constants.HBAR_C,
+    "ELECTRON_MASS": constants.ELECTRON_MASS,
+    "MUON_MASS": constants.MUON_MASS,
+    "SATURATION_DENSITY": constants.SATURATION_DENSITY,
+    "SOLAR_MASS_KM": constants.SOLAR_MASS_KM,
+    "DYN_PER_CM2": constants.DYN_PER_CM2,
+}
+
+
+cdef int require(bint condition, str fault) except -1:
+    if not condition:
+        raise ValueError(fault)
+    return 0
 
 
 cdef struct Workspace:
@@ -112,6 +126,9 @@ cdef class Tables:
         cdef Py_ssize_t i, k
         cdef Table* table
         self.count = surfaces.shape[0]
+        require(rows.shape[1] == 3 and starts.shape[0] == self.count + 1, "misshapen tables")
+        for k in range(self.count):
+            require(0 <= starts[k] < starts[k + 1] - 1 < rows.shape[0], "a table needs two rows")
         self.rows = <Row*>allocate(rows.shape[0] * sizeof(Row))
         self.tables = <Table*>allocate(surfaces.shape[0] * sizeof(Table))
         with nogil:
@@ -145,24 +162,38 @@ cdef class Solutions:
     cdef readonly object status, summary
     cdef Tables crust, tables
     cdef Record* records
+    cdef Py_ssize_t count
     cdef Pool pool
 
     def __cinit__(
-        self, str model, const double[:, ::1] theta, const double[::1] options, Tables tables,
-        Tables crust, Settings settings, const double[::1] masses,
+        self, str model, const double[:, ::1] theta, Tables tables,
+        const unsigned char[::1] skipped, const double[::1] options, Tables crust not None,
+        Settings settings, const double[::1] masses,
     ):
         cdef Py_ssize_t count = theta.shape[0], row
-        cdef Problem problem = Problem(
-            build_function(model), theta.shape[1], &masses[0], masses.shape[0]
-        )
+        cdef Kernel kernel = kernel_named(model)
+        cdef Problem problem = Problem(kernel.build, theta.shape[1], &masses[0], masses.shape[0])
+        if count and not kernel.fits(theta.shape[1], options.shape[0]):
+            raise ValueError(
+                f"{model} cannot take {theta.shape[1]} parameters and {options.shape[0]} options"
+            )
+        require(crust.count == 1, "there must be one crust")
+        require(skipped is None or skipped.shape[0] == count, "a row has no status")
+        for row in range(count if model == "tabulated" else 0):
+            require(
+                (skipped is not None and skipped[row])
+                or (tables is not None and 0 <= theta[row, 0] < tables.count),
+                "a row refers to a table that is not there",
+            )
         self.status = np.empty(count, dtype=np.int8)
         self.summary = np.empty((count, len(SUMMARY)))
         cdef signed char[::1] status = self.status
         cdef double[:, ::1] summary = self.summary
         cdef Record* record
+        cdef Summary* found
         cdef bint stored = True
         cdef char* place
-        self.crust, self.tables = crust, tables
+        self.crust, self.tables, self.count = crust, tables, count
         self.records = <Record*>allocate(count * sizeof(Record))
         self.pool.memory, self.pool.size = <char*>allocate(4096 * count), 4096 * count
         cdef Workspace* work = <Workspace*>allocate(sizeof(Workspace))
@@ -177,12 +208,16 @@ cdef class Solutions:
             for row in range(count):
                 record = &self.records[row]
                 record.family.knots = work.knots
-                status[row] = solve(
-                    &problem, &theta[row, 0], &work.builder, &work.scratch, &record.family,
-                    <Summary*>&summary[row, 0],
-                )
-                record.barotrope = work.builder.barotrope
-                if status[row] != OK:
+                found = <Summary*>&summary[row, 0]
+                if skipped is not None and skipped[row]:
+                    status[row], found[0] = constants.REJECTED_BY_MODEL, nothing_found()
+                else:
+                    status[row] = solve(
+                        &problem, &theta[row, 0], &work.builder, &work.scratch, &record.family,
+                        found,
+                    )
+                    record.barotrope = work.builder.barotrope
+                if status[row] != constants.OK:
                     record.barotrope.count = record.family.count = record.family.branches = 0
                 stored &= add_to_pool(
                     &self.pool, work.points, record.barotrope.count * sizeof(Matter)
@@ -202,6 +237,14 @@ cdef class Solutions:
         free(self.records)
         free(self.pool.memory)
 
+    cdef int check(self, const int64_t[::1] rows, Py_ssize_t listed) except -1:
+        """That the rows exist, and that values are `listed` for each."""
+        cdef Py_ssize_t i
+        require(rows.shape[0] == listed, "there must be a row of values for each EOS")
+        for i in range(rows.shape[0]):
+            require(0 <= rows[i] < self.count, "there is no such row")
+        return 0
+
     cdef inline bint find_star(
         self, Py_ssize_t row, double mass, double* star, Matter* centre
     ) noexcept nogil:
@@ -217,8 +260,9 @@ cdef class Solutions:
         return True
 
     def stars(self, const int64_t[::1] rows, const double[:, :] masses):
-        """STAR's columns for each row and mass."""
-        result = np.empty((len(STAR), masses.shape[0], masses.shape[1]))
+        """STAR's columns, as (column, row, mass)."""
+        self.check(rows, masses.shape[0])
+        result = np.empty((masses.shape[0], masses.shape[1], len(STAR)))
         result.fill(NAN)
         cdef double[:, :, ::1] out = result
         cdef double[COLUMNS] star
@@ -228,14 +272,21 @@ cdef class Solutions:
             for i in range(masses.shape[0]):
                 for k in range(masses.shape[1]):
                     if self.find_star(rows[i], masses[i, k], star, &centre):
-                        out[0, i, k], out[1, i, k] = star[RADIUS], exp(star[LOG_LAMBDA])
-                        out[2, i, k], out[3, i, k] = centre.eps, centre.pressure
-                        out[4, i, k], out[5, i, k] = centre.cs2, centre.n
-        return result
+                        (<Reported*>&out[i, k, 0])[0] = Reported(
+                            M=star[MASS] if masses[i, k] < 0.0 else masses[i, k], R=star[RADIUS],
+                            Lambda=exp(star[LOG_LAMBDA]), eps_c=centre.eps, P_c=centre.pressure,
+                            cs2_c=centre.cs2, n_c=centre.n,
+                        )
+        return result.transpose(2, 0, 1)
 
-    def interiors(self, const int64_t[::1] rows, const double[:, :] masses):
-        """INTERIOR's columns for each row and mass."""
+    def interiors(self, const int64_t[::1] rows, const double[:, :] masses, names):
+        """INTERIOR's columns, as (row, mass, column). Only those named are sure to be found."""
+        self.check(rows, masses.shape[0])
         result = np.full((masses.shape[0], masses.shape[1], len(INTERIOR)), NAN)
+        cdef Wanted wanted = Wanted(
+            "I" in names, "M_baryon" in names, "crust_thickness" in names,
+            "M_quark" in names or "R_quark" in names,
+        )
         cdef double[:, :, ::1] out = result
         cdef Star* scratch = <Star*>allocate(sizeof(Star))
         cdef double[COLUMNS] star
@@ -246,31 +297,46 @@ cdef class Solutions:
                 for k in range(masses.shape[1]):
                     if self.find_star(rows[i], masses[i, k], star, &centre):
                         (<Interior*>&out[i, k, 0])[0] = describe_interior(
-                            &self.records[rows[i]].barotrope, centre, scratch
+                            &self.records[rows[i]].barotrope, centre, wanted, scratch
                         )
         free(scratch)
-        return result.transpose(2, 0, 1)
+        return result
 
-    def profiles(self, const int64_t[::1] rows, double mass, int points):
-        """Radius, mass, eps and pressure from the centre of each row's star to its surface."""
-        result = np.full((rows.shape[0], points, 4), NAN)
+    def profiles(self, const int64_t[::1] rows, const double[:, :] masses, int points):
+        """SHELL's columns from centre to surface, as (row and mass, point, column)."""
+        self.check(rows, masses.shape[0])
+        require(points >= 2, "a profile needs two points")
+        result = np.full((masses.shape[0] * masses.shape[1], points, len(SHELL)), NAN)
         cdef double[:, :, ::1] out = result
         cdef Star* scratch = <Star*>allocate(sizeof(Star))
         cdef double[COLUMNS] star
         cdef Matter centre
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, k
         with nogil:
-            for i in range(rows.shape[0]):
-                if self.find_star(rows[i], mass, star, &centre):
-                    trace_profile(
-                        &self.records[rows[i]].barotrope, centre, scratch, points,
-                        <Shell*>&out[i, 0, 0],
-                    )
+            for i in range(masses.shape[0]):
+                for k in range(masses.shape[1]):
+                    if self.find_star(rows[i], masses[i, k], star, &centre):
+                        trace_profile(
+                            &self.records[rows[i]].barotrope, centre, scratch, points,
+                            <Shell*>&out[i * masses.shape[1] + k, 0, 0],
+                        )
         free(scratch)
-        return result.transpose(2, 0, 1)
+        return result
 
-    def matter(self, const int64_t[::1] rows, int variable, const double[:, :] values):
+    def masses_reaching(self, const int64_t[::1] rows, const double[:, :] log_P_c):
+        self.check(rows, log_P_c.shape[0])
+        result = np.empty((log_P_c.shape[0], log_P_c.shape[1]))
+        cdef double[:, ::1] out = result
+        cdef Py_ssize_t i, k
+        for i in range(log_P_c.shape[0]):
+            for k in range(log_P_c.shape[1]):
+                out[i, k] = mass_reaching(&self.records[rows[i]].family, log_P_c[i, k])
+        return result
+
+    def matter(self, const int64_t[::1] rows, str name, const double[:, :] values):
         """eps, pressure, cs2 and n at values of one of VARIABLES."""
+        self.check(rows, values.shape[0])
+        cdef Variable variable = VARIABLES[name]
         result = np.empty((4, values.shape[0], values.shape[1]))
         cdef double[:, :, ::1] out = result
         cdef const Barotrope* barotrope
@@ -282,13 +348,14 @@ cdef class Solutions:
                 for k in range(values.shape[1]):
                     matter = Matter(NAN, NAN, NAN, NAN, NAN)
                     if barotrope.count > 0:
-                        matter = matter_at(barotrope, <Variable>variable, values[i, k])
+                        matter = matter_at(barotrope, variable, values[i, k])
                     out[0, i, k], out[1, i, k] = matter.eps, matter.pressure
                     out[2, i, k], out[3, i, k] = matter.cs2, matter.n
         return result
 
     def steps(self, Py_ssize_t row):
         """eps, pressure, cs2, enthalpy and n at the points on which a row's stars were solved."""
+        require(0 <= row < self.count, "there is no such row")
         cdef const Barotrope* barotrope = &self.records[row].barotrope
         result = np.empty((barotrope.count, 5))
         cdef double[:, ::1] out = result
@@ -296,6 +363,7 @@ cdef class Solutions:
         return result
 
     def central_eps(self, const int64_t[::1] rows, const double[:, :] log_P_c):
+        self.check(rows, log_P_c.shape[0])
         result = np.full((log_P_c.shape[0], log_P_c.shape[1]), NAN)
         cdef double[:, ::1] out = result
         cdef Py_ssize_t i, k
@@ -308,6 +376,8 @@ cdef class Solutions:
 
     def curves(self, const int64_t[::1] rows, int points, double lowest_mass):
         """Mass, radius, ln Lambda and ln P_c along the stable branches, and each point's branch."""
+        self.check(rows, rows.shape[0])
+        require(points >= 2, "a curve needs two points")
         result = np.empty((4, rows.shape[0], points))
         numbers = np.zeros((rows.shape[0], points), dtype=np.int32)
         cdef double[:, :, ::1] out = result
@@ -333,31 +403,34 @@ cdef class Solutions:
         return result, numbers
 
 
-def nuclear_matter(const double[:, ::1] theta, const double[::1] n):
-    """The symmetry energy and proton fraction of the meta-model, whose parameters lead theta."""
-    result = np.empty((2, theta.shape[0], n.shape[0]))
+def nuclear_matter(const double[:, ::1] theta, const double[:, :] n):
+    """NuclearColumns by name, as (row, density), for the meta-model whose parameters lead theta."""
+    require(theta.shape[1] >= len(PARAMETERS["hadronic"]), "too few nuclear parameters")
+    require(n.shape[0] == theta.shape[0], "there must be a row of densities for each EOS")
+    names = _fields(blank.nuclear_columns)
+    result = np.empty((n.shape[0], n.shape[1], len(names)))
     cdef double[:, :, ::1] out = result
-    cdef double[MAX_STATES] delta
     cdef States states
-    cdef Nuclear nuclear
-    cdef Py_ssize_t row, first, i
+    cdef Py_ssize_t row, first, count, i
     with nogil:
         for row in range(theta.shape[0]):
-            nuclear = (<const Nuclear*>&theta[row, 0])[0]
             first = 0
-            while first < n.shape[0]:
-                states.count = min(n.shape[0] - first, <Py_ssize_t>MAX_STATES)
-                memcpy(states.coordinate, &n[first], states.count * sizeof(double))
-                beta_equilibrium(nuclear, &states, delta)
-                for i in range(states.count):
-                    out[0, row, first + i] = symmetry_energy(nuclear, n[first + i]).value
-                    out[1, row, first + i] = 0.5 * (1.0 - delta[i])
-                first += states.count
-    return result
+            while first < n.shape[1]:
+                count = min(n.shape[1] - first, <Py_ssize_t>MAX_STATES)
+                for i in range(count):
+                    states.coordinate[i] = n[row, first + i]
+                nuclear_columns(
+                    <const Nuclear*>&theta[row, 0], &states, count,
+                    <NuclearColumns*>&out[row, first, 0],
+                )
+                first += count
+    return dict(zip(names, result.transpose(2, 0, 1)))
 
 
 def uniform_pressure(const double[:, ::1] theta, const double[::1] n, bint blended):
     """The meta-model's pressure for each row and n; if `blended`, that of the crossover."""
+    needed = PARAMETERS["crossover" if blended else "hadronic"]
+    require(theta.shape[1] >= len(needed), "too few parameters")
     result = np.empty((theta.shape[0], n.shape[0]))
     cdef double[:, ::1] out = result
     cdef StateFunction function = crossover_states if blended else hadronic_states
@@ -372,18 +445,4 @@ def uniform_pressure(const double[:, ::1] theta, const double[::1] n, bint blend
                 evaluate(function, &theta[row, 0], &states, count)
                 memcpy(&out[row, first], states.pressure, count * sizeof(double))
                 first += count
-    return result
-
-
-def hadronic_eps(const double[:, ::1] theta, const double[::1] n):
-    """The meta-model's eps for each row of theta, at that row's n."""
-    result = np.empty(theta.shape[0])
-    cdef double[::1] out = result
-    cdef States states
-    cdef Py_ssize_t row
-    with nogil:
-        for row in range(theta.shape[0]):
-            states.coordinate[0] = n[row]
-            evaluate(hadronic_states, &theta[row, 0], &states, 1)
-            out[row] = states.eps[0]
     return result

@@ -1,5 +1,5 @@
 """The public name of `Batch`, which users' likelihoods import."""
 
-from nsmpi.stars.batch import Batch, Curves, Matter, Profile
+from nsmpi.stars.batch import Background, Batch, Curves, Matter, Profile, SolvedStars
 
-__all__ = ["Batch", "Curves", "Matter", "Profile"]
+__all__ = ["Background", "Batch", "Curves", "Matter", "Profile", "SolvedStars"]

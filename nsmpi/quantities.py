@@ -1,27 +1,26 @@
-"""The one table of parameters and quantities: name, unit and LaTeX label."""
+"""How quantities are spelt, and the solver's statuses."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
-# A status's code is its place here, and in cython_src/constants.pxd.
-STATUSES = (
-    "ok",
-    "crossover_below_saturation",
-    "no_crust_transition",
-    "negative_transition_pressure",
-    "negative_hadronic_pressure",
-    "acausal",
-    "too_light",
-    "transition_in_crust",
-    "no_crust_match",
-    "adiabatic_index_out_of_range",
-    "negative_symmetry_energy",
-    "ends_before_maximum",
-    "unresolved",
-)
+from nsmpi.kernels import compiled
+
+STATUSES = compiled.STATUSES
+"""The name of each code in `Batch.status`."""
 
 
+def at_mass(name: str, mass: float) -> str:
+    """R, 1.4 -> R_1.4."""
+    return f"{name}_{float(mass)!r}"
+
+
+def at_density(name: str, multiple: float) -> str:
+    """P, 2 -> P_2n0, at twice the saturation density."""
+    return f"{name}_{float(multiple)!r}".removesuffix(".0") + "n0"
+
+
+# What follows gives way to Vocabulary.describe.
 class Quantity(NamedTuple):
     name: str
     unit: str  # plain text; empty if dimensionless
@@ -71,11 +70,6 @@ _OF_A_STAR = {
     "M_quark": ("Msun", r"M_{\mathrm{quark},#}"),
     "R_quark": ("km", r"R_{\mathrm{quark},#}"),
 }
-
-
-def at_mass(name: str, mass: float) -> str:
-    """R, 1.4 -> R_1.4."""
-    return f"{name}_{float(mass)!r}"
 
 
 @lru_cache(maxsize=1024)

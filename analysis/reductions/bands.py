@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.stars.batch import Batch, Curves
+from nsmpi.stars.batch import Batch
+from nsmpi.stars.twins import on_each_branch
 from nsmpi_analysis.reductions.batches import densest_centre, in_batches
 from nsmpi_analysis.reductions.marginal import QUANTILES
 from nsmpi_analysis.run import Run, reduction
@@ -77,10 +78,9 @@ def star_bands(run: Run, scenario: str, size: int = BAND_DRAWS) -> dict[str, Ban
     mass = _masses(run, scenario, size)
 
     def stars(batch: Batch) -> Floats:
-        curves = batch.curves(lowest_mass=LOWEST_MASS)
-        later = [on_later_branch(curves, x, mass) for x in (curves.radius, curves.log_lambda)]
-        first = [batch.at_mass("R", mass), batch.at_mass("Lambda", mass)]
-        return np.stack([*first, later[0], np.exp(later[1])], axis=1)
+        first = [batch.at_mass(name, mass) for name in ("R", "Lambda")]
+        later = [on_later_branch(batch, name, mass) for name in ("R", "Lambda")]
+        return np.stack([*first, *later], axis=1)
 
     values = in_batches(run.study.solver, run.subsample(scenario, size), stars)
     names = ("R", "Lambda", "R_disconnected", "Lambda_disconnected")
@@ -101,8 +101,7 @@ def transition_chance(run: Run, scenario: str, size: int = BAND_DRAWS) -> dict[s
     mass = _masses(run, scenario, size)
 
     def densest(batch: Batch) -> Floats:
-        curves = batch.curves(lowest_mass=LOWEST_MASS)
-        return np.fmax(batch.at_mass("eps_c", mass), on_later_branch(curves, curves.eps_c, mass))
+        return np.fmax(batch.at_mass("eps_c", mass), on_later_branch(batch, "eps_c", mass))
 
     eps_c = in_batches(solver, theta, densest)
     count = np.isfinite(eps_c).sum(axis=0)
@@ -121,14 +120,14 @@ def sample_curves(run: Run, scenario: str, size: int = 64) -> dict[str, Floats]:
     return {x: np.insert(getattr(curves, x).ravel(), breaks, np.nan) for x in ("mass", "radius")}
 
 
-def on_later_branch(curves: Curves, values: Floats, mass: Floats) -> Floats:
-    """`values` along the curves, at each mass, on the last branch but the first that has it."""
-    result = np.full((len(values), len(mass)), np.nan)
-    for row in np.flatnonzero(curves.branch[:, -1] != curves.branch[:, 0]):
-        for branch in np.unique(curves.branch[row])[1:]:
-            part = curves.branch[row] == branch
-            found = np.interp(mass, curves.mass[row, part], values[row, part], np.nan, np.nan)
-            result[row] = np.where(np.isnan(found), result[row], found)
+def on_later_branch(batch: Batch, name: str, mass: Floats) -> Floats:
+    """R, Lambda or eps_c at each mass, on the last branch but the first that has it."""
+    result = np.full((len(batch), len(mass)), np.nan)
+    branch = batch.curves(lowest_mass=LOWEST_MASS).branch
+    rows = np.flatnonzero(branch[:, -1] != branch[:, 0])
+    stars = on_each_branch(batch.take(rows).curves(lowest_mass=LOWEST_MASS), name, mass)
+    for later in np.moveaxis(stars, 2, 0)[1:]:
+        result[rows] = np.where(np.isnan(later), result[rows], later)
     return result
 
 

@@ -12,7 +12,6 @@ cdef struct Row:
     double n_drift  # by how much that exceeds the first law's; NaN if n is a power law too
     double slope  # dP / d eps if a straight line takes the power law's place; otherwise 0
 
-# In the order of nsmpi.eos.barotrope_table.SURFACES.
 cdef enum Surface:
     OWN_CRUST
     NEEDS_CRUST

@@ -71,6 +71,10 @@ cdef inline bint hadronic_pressure_fails(
     return True
 
 
+cdef inline bint fits_crossover(size_t size, size_t options) noexcept nogil:
+    return size * sizeof(double) == sizeof(Crossover)
+
+
 cdef inline Status build_crossover(Builder* builder, const double* theta, int size) noexcept nogil:
     cdef const Crossover* model = <const Crossover*>theta
     cdef double onset = model.eps_bar - 2.0 * model.Gamma

@@ -36,6 +36,10 @@ cdef struct Survey:
     double[SURVEY_POINTS] pressure
     double[SURVEY_POINTS] cs2
 
+# What is reported of hadronic matter at a density: in beta equilibrium, symmetric, or all neutrons.
+cdef struct NuclearColumns:
+    double eps, Yp, Esym, P_snm, P_pnm
+
 cdef struct DensitySearch:
     const Nuclear* nuclear
     double eps
@@ -134,6 +138,24 @@ cdef inline void hadronic_states(const void* model, States* states) noexcept nog
         restoring = S.value * chi + 0.125 * n
         frozen = (frozen * restoring + relaxation) / (restoring * mu_B)
         states.cs2[i] = frozen if mu_B > 0.0 else -1.0
+
+
+cdef inline void nuclear_columns(
+    const Nuclear* nuclear, States* states, int count, NuclearColumns* columns
+) noexcept nogil:
+    """At the densities that are the first `count` coordinates."""
+    cdef double[MAX_STATES] delta
+    cdef Expansion E0, S
+    cdef double n
+    cdef int i
+    evaluate(hadronic_states, nuclear, states, count)
+    beta_equilibrium(nuclear[0], states, delta)
+    for i in range(count):
+        n = states.coordinate[i]
+        E0, S = symmetric_matter(nuclear[0], n), symmetry_energy(nuclear[0], n)
+        columns[i] = NuclearColumns(
+            states.eps[i], 0.5 * (1.0 - delta[i]), S.value, n * E0.slope, n * (E0.slope + S.slope)
+        )
 
 
 cdef inline void spinodal_margin(const void* model, States* states) noexcept nogil:
@@ -262,6 +284,10 @@ cdef inline Status build_outer_core(
     builder.barotrope.eps_quark = INFINITY
     append_nodes(&builder.barotrope, nodes, count)
     return OK
+
+
+cdef inline bint fits_hadronic(size_t size, size_t options) noexcept nogil:
+    return size * sizeof(double) == sizeof(Nuclear)
 
 
 cdef inline Status build_hadronic(Builder* builder, const double* theta, int size) noexcept nogil:

@@ -29,6 +29,10 @@ cdef inline void constant_speed_states(const void* model, States* states) noexce
         states.cs2[i] = first.cs2
 
 
+cdef inline bint fits_maxwell(size_t size, size_t options) noexcept nogil:
+    return size * sizeof(double) == sizeof(Maxwell)
+
+
 cdef inline Status build_maxwell(Builder* builder, const double* theta, int size) noexcept nogil:
     cdef const Maxwell* model = <const Maxwell*>theta
     cdef Status status = find_crust_transition(builder, &model.nuclear)

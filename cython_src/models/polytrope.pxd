@@ -9,11 +9,8 @@ from eos.matter cimport BY_N, Matter
 from eos.smooth_piece cimport append_piece, stop_before
 from eos.states cimport States
 from eos.table cimport Row, Table, row_below
-from numerics.constants cimport NO_CRUST_MATCH, OK, Status
+from numerics.constants cimport DYN_PER_CM2, NO_CRUST_MATCH, OK, Status
 from numerics.vector_math cimport vexp, vlog
-
-cdef extern from *:
-    const double DYN_PER_CM2 "1.602176634e33"  # in 1 MeV/fm^3
 
 cdef struct Polytrope:
     Matter start
@@ -71,6 +68,10 @@ cdef inline bint append_polytrope(
         append_break(barotrope, piece.start.eps, cs2)
     place_seeds(builder, low, stop, 0.0, 0.4 / max(Gamma, 2.5), EVEN)
     return append_piece(builder, polytrope_states, &piece) and stop == high
+
+
+cdef inline bint fits_polytrope(size_t size, size_t options) noexcept nogil:
+    return size >= 2 and options == size
 
 
 cdef inline Status build_polytrope(Builder* builder, const double* theta, int size) noexcept nogil:

@@ -26,6 +26,10 @@ cdef inline void segment_states(const void* model, States* states) noexcept nogi
         )
 
 
+cdef inline bint fits_sound_speed(size_t size, size_t options) noexcept nogil:
+    return size >= 1 and options == size + 1
+
+
 cdef inline Status build_sound_speed(
     Builder* builder, const double* theta, int size
 ) noexcept nogil:

@@ -76,6 +76,10 @@ cdef inline bint is_in_range(double inverse_index) noexcept nogil:
     return LOWEST_INDEX * inverse_index <= 1.0 <= HIGHEST_INDEX * inverse_index
 
 
+cdef inline bint fits_spectral(size_t size, size_t options) noexcept nogil:
+    return size >= 1 and options == 2
+
+
 cdef inline Status build_spectral(Builder* builder, const double* theta, int size) noexcept nogil:
     """theta is the gamma_k; the options are the core's first P and eps (NaN: the crust's own)."""
     cdef Status status = start_core(builder, builder.options[0], builder.options[1])

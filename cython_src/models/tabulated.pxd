@@ -114,6 +114,10 @@ cdef inline void append_stretch(
         start = matter
 
 
+cdef inline bint fits_tabulated(size_t size, size_t options) noexcept nogil:
+    return size == 1
+
+
 cdef inline Status build_tabulated(Builder* builder, const double* theta, int size) noexcept nogil:
     """theta is the number of the table."""
     cdef const Table* table = &builder.tables[<int>theta[0]]

@@ -14,8 +14,8 @@ cdef extern from *:
     const double LAST_EPS "3000.0"  # every parametric EOS ends here at the latest
     const double SOLAR_MASS_KM "1.476625"
     const double PER_KM2 "1.3238333e-6"  # 1 MeV/fm^3 in km^-2
+    const double DYN_PER_CM2 "1.602176634e33"  # in 1 MeV/fm^3
 
-# In the order of nsmpi.quantities.STATUSES.
 cdef enum Status:
     OK
     CROSSOVER_BELOW_SATURATION
@@ -30,3 +30,4 @@ cdef enum Status:
     NEGATIVE_SYMMETRY_ENERGY
     ENDS_BEFORE_MAXIMUM
     UNRESOLVED
+    REJECTED_BY_MODEL

@@ -2,7 +2,7 @@
 #
 # Pressure is the abscissa because a star answers smoothly to it even where cs2 changes sharply.
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, NAN, fabs
 
 from eos.barotrope cimport MAX_POINTS, Barotrope, is_break
 from eos.matter cimport Matter
@@ -355,3 +355,18 @@ cdef inline bint star_of_mass(const Family* family, double mass, double* star) n
                 star[c] = value_at(arc(pair, c), t)
             return True
     return False
+
+
+cdef inline double mass_reaching(const Family* family, double log_P_c) noexcept nogil:
+    """The mass of the first stable star whose centre reaches a pressure; NaN if none is solved."""
+    cdef const Knot* pair
+    cdef int i
+    for i in range(family.count - 1):
+        pair = &family.knots[i]
+        if log_pressure(pair) < log_P_c <= log_pressure(&pair[1]):
+            if pair[0].branch != pair[1].branch:
+                return mass_of(&pair[1])
+            return value_at(arc(pair, MASS), (
+                (log_P_c - log_pressure(pair)) / (log_pressure(&pair[1]) - log_pressure(pair))
+            ))
+    return NAN

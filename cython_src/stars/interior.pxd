@@ -21,12 +21,15 @@ cdef struct Star:
     Matter[MAX_POINTS + 4] points
     double[2 * MAX_STARS * (MAX_POINTS + 4)] interior
 
-# In the order of INTERIOR in kernels.pyx.
 cdef struct Interior:
-    double inertia, baryon_mass, crust_thickness, quark_mass, quark_radius
+    double I, M_baryon, crust_thickness, M_quark, R_quark
+
+# The parts of an Interior that take work of their own.
+cdef struct Wanted:
+    bint inertia, baryons, crust, quarks
 
 cdef struct Shell:
-    double radius, mass, eps, pressure
+    double radius, mass, eps, pressure, cs2, enthalpy, n
 
 
 cdef inline void solve_star(
@@ -84,25 +87,33 @@ cdef inline double binding_energy(Star* star) noexcept nogil:
 
 
 cdef inline Interior describe_interior(
-    const Barotrope* barotrope, Matter centre, Star* star
+    const Barotrope* barotrope, Matter centre, Wanted wanted, Star* star
 ) noexcept nogil:
-    cdef Interior interior
+    cdef Interior interior = Interior(NAN, NAN, NAN, NAN, NAN)
     cdef Matter edge
-    cdef double R, drag
-    solve_star(barotrope, barotrope.points[0], centre, star)
-    integrate_perturbation(ROTATION, &star.block, <double*>star.interior, &drag)
-    R = radius_at(star, 0)
-    interior.inertia = INERTIA_UNIT / SOLAR_MASS_KM * R * R * R * drag / (6.0 + 2.0 * drag)
-    interior.baryon_mass = (mass_at(star, 0) + binding_energy(star)) / SOLAR_MASS_KM
-    interior.crust_thickness = R - radius_at(star, barotrope.core)
-    interior.quark_mass = interior.quark_radius = NAN if isnan(barotrope.eps_quark) else 0.0
-    if centre.eps > barotrope.eps_quark:
+    cdef double R = NAN, drag, inertia
+    if wanted.inertia or wanted.baryons or wanted.crust:
+        solve_star(barotrope, barotrope.points[0], centre, star)
+        R = radius_at(star, 0)
+        interior.crust_thickness = R - radius_at(star, barotrope.core)
+    if wanted.inertia:
+        integrate_perturbation(ROTATION, &star.block, <double*>star.interior, &drag)
+        inertia = INERTIA_UNIT / SOLAR_MASS_KM * R * R * R * drag / (6.0 + 2.0 * drag)
+        interior.I = inertia  # no-cython-lint
+    if wanted.baryons:
+        interior.M_baryon = (mass_at(star, 0) + binding_energy(star)) / SOLAR_MASS_KM
+    interior.M_quark = interior.R_quark = NAN if isnan(barotrope.eps_quark) else 0.0
+    if wanted.quarks and centre.eps > barotrope.eps_quark:
         edge = matter_at(barotrope, BY_EPS, max(barotrope.eps_quark, barotrope.points[0].eps))
         if centre.enthalpy > edge.enthalpy + 1e-9:
             solve_star(barotrope, edge, centre, star)
-            interior.quark_mass = mass_at(star, 0) / SOLAR_MASS_KM
-            interior.quark_radius = radius_at(star, 0)
+            interior.M_quark = mass_at(star, 0) / SOLAR_MASS_KM
+            interior.R_quark = radius_at(star, 0)
     return interior
+
+
+cdef inline Shell shell_of(double radius, double mass, Matter matter) noexcept nogil:
+    return Shell(radius, mass, matter.eps, matter.pressure, matter.cs2, matter.enthalpy, matter.n)
 
 
 cdef inline void trace_profile(
@@ -118,7 +129,7 @@ cdef inline void trace_profile(
     cdef int inner, i, k
     solve_star(barotrope, barotrope.points[0], centre, star)
     R, inner = radius_at(star, 0), star.block.centres[0]
-    shells[0] = Shell(0.0, 0.0, centre.eps, centre.pressure)
+    shells[0] = shell_of(0.0, 0.0, centre)
     for i in range(1, count - 1):
         r = R * i / (count - 1)
         while radius_at(star, inner - 1) < r:
@@ -138,12 +149,12 @@ cdef inline void trace_profile(
         matter = matter_at(barotrope, BY_ENTHALPY, value_at(hermite(
             point.enthalpy, (point - 1).enthalpy, width * h_rate[0], width * h_rate[1]
         ), t))
-        shells[i] = Shell(
+        shells[i] = shell_of(
             r,
             r * r * r / SOLAR_MASS_KM
             * value_at(hermite(w[0], w[1], width * w_rate[0], width * w_rate[1]), t),
-            matter.eps,
-            matter.pressure,
+            matter,
         )
-    point = star.points
-    shells[count - 1] = Shell(R, mass_at(star, 0) / SOLAR_MASS_KM, point.eps, point.pressure)
+    matter = star.points[0]
+    matter.cs2 = matter_at(barotrope, BY_EPS, matter.eps).cs2  # A step's end does not keep it.
+    shells[count - 1] = shell_of(R, mass_at(star, 0) / SOLAR_MASS_KM, matter)

@@ -18,6 +18,12 @@ from stars.refinement cimport (
 )
 
 ctypedef Status (*BuildFunction)(Builder* builder, const double* theta, int size) noexcept nogil
+# Whether a build function can take this many parameters, and this many options.
+ctypedef bint (*FitFunction)(size_t size, size_t options) noexcept nogil
+
+cdef struct Kernel:
+    BuildFunction build
+    FitFunction fits
 
 cdef extern from *:
     const double PLACE_OF_MAXIMUM "0.015"  # its error in ln P_c, at the most
@@ -26,7 +32,6 @@ cdef extern from *:
 cdef enum:
     MOST_ROUNDS = 100
 
-# In the order of SUMMARY in kernels.pyx.
 cdef struct Summary:
     double n_t, P_t, cs2_max, eps_at_cs2_max, ends_before_maximum, twins, eps_rejected
     double M_TOV, R_TOV, eps_c_TOV, crust_past_table, negative_symmetry_energy
@@ -41,6 +46,10 @@ cdef struct Problem:
 cdef inline Matter centre_of(const Barotrope* barotrope, double log_P_c) noexcept nogil:
     # The factor keeps a star at the foot of a density jump on the less dense side.
     return matter_at(barotrope, BY_PRESSURE, exp(log_P_c) * (1.0 - 1e-13))
+
+
+cdef inline Summary nothing_found() noexcept nogil:
+    return Summary(NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN)
 
 
 cdef inline bint is_doubtful(
@@ -129,9 +138,8 @@ cdef inline Status solve_once(
     builder.n_t = builder.P_t = builder.eps_rejected = builder.feature_width = NAN
     builder.eps_negative_symmetry, barotrope.rough = NAN, False
     status = problem.build(builder, theta, problem.size)
-    summary[0] = Summary(
-        builder.n_t, builder.P_t, NAN, NAN, NAN, NAN, builder.eps_rejected, NAN, NAN, NAN, NAN, NAN
-    )
+    summary[0] = nothing_found()
+    summary.n_t, summary.P_t, summary.eps_rejected = builder.n_t, builder.P_t, builder.eps_rejected
     if status != OK:
         return status
     fill_baryon_density(barotrope, barotrope.core)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from nsmpi.arrays import Floats
 from nsmpi.constraints.sources import Source, mentioned_source, stated_source
+from nsmpi.declarations import PlugIn
 from nsmpi.inputs.settings import FileSettings, as_table
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Constraint(FileSettings):
+class Constraint(FileSettings, PlugIn):
     """One factor of a likelihood. Its fields are the keys of its table in a study file."""
 
     type: ClassVar[str]

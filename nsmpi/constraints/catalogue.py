@@ -6,43 +6,23 @@ from itertools import combinations
 import numpy as np
 
 from nsmpi.constraints.base import Constraint
-from nsmpi.constraints.chiral_eft import ChiralEft
-from nsmpi.constraints.mass_radius import MassRadiusNormal, MassRadiusSamples, PulsarMass
-from nsmpi.constraints.merger import Merger, TidalInterval
-from nsmpi.constraints.pqcd import PerturbativeQcd
-from nsmpi.constraints.python_function import PythonFunction
-from nsmpi.constraints.quantity import Bound, Interval, Normal, Radius
-from nsmpi.inputs.settings import Table, parse_table, require, require_known
+from nsmpi.inputs.settings import Table, parse_table, require
+from nsmpi.registry import Registry
 
-_CLASSES: tuple[type[Constraint], ...] = (
-    Radius,
-    MassRadiusNormal,
-    MassRadiusSamples,
-    PulsarMass,
-    Merger,
-    TidalInterval,
-    Normal,
-    Interval,
-    Bound,
-    ChiralEft,
-    PerturbativeQcd,
-    PythonFunction,
-)
-TYPES = {kind.type: kind for kind in _CLASSES}
+TYPES = Registry("constraint", Constraint, "nsmpi.constraints", key="type")
 
 
 def parse_constraint(name: str, table: Table) -> Constraint:
     """A constraint from its table in a study file; its data file is not read yet."""
     require(isinstance(table, dict), "must be a table of keys")
     require("type" in table, f"type is missing (known: {', '.join(TYPES)})")
-    require_known("type", table["type"], TYPES)
     keys = {key: value for key, value in table.items() if key != "type"}
-    return parse_table(TYPES[table["type"]], keys, name=name)
+    return parse_table(TYPES.find(table["type"]), keys, name=name)
 
 
 def _same_samples(first: Constraint, second: Constraint) -> bool:
     """Whatever the files' formats: by numbers that depend on the samples alone."""
-    key = {MassRadiusSamples.type: "frame", Merger.type: "layout"}.get(first.type)
+    key = {"mass_radius_samples": "frame", "merger": "layout"}.get(first.type)
     if key is None or first.type != second.type:
         return False
     return np.allclose(first.data[key], second.data[key], rtol=1e-7, atol=0)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from nsmpi.arrays import Floats
+from nsmpi.constants import SATURATION_DENSITY
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.sample_columns import ColumnChoice, Role, assign_columns, require_roles
 from nsmpi.constraints.sources import Source
@@ -27,8 +28,6 @@ from nsmpi.inputs.settings import (
 if TYPE_CHECKING:
     from nsmpi.stars.batch import Batch
 
-SATURATION = 0.16  # fm^-3
-
 
 class Band(NamedTuple):
     """Edges with ln(P / MeV fm^-3) = c0 + c1 x + ..., where x = ln(n / 0.16 fm^-3)."""
@@ -38,7 +37,7 @@ class Band(NamedTuple):
     high: tuple[float, ...]
 
 
-_NEOST_RANGE = (0.58 * SATURATION, 1.1 * SATURATION)
+_NEOST_RANGE = (0.58 * SATURATION_DENSITY, 1.1 * SATURATION_DENSITY)
 BANDS = {
     "keller2023": Band(
         (0.08, 0.24),
@@ -125,7 +124,7 @@ class ChiralEft(Constraint):
         )
         require(np.all(low < high), f"{path}: low must be below high; are the columns swapped?")
         # Any chiral band lies well within a factor of ten of this one.
-        typical = 2.2 * (n / SATURATION) ** 2.5
+        typical = 2.2 * (n / SATURATION_DENSITY) ** 2.5
         require(
             low.min() > 0 and 0.1 < np.median(high / typical) < 10,
             f"{path}: the edges must be positive pressures in MeV/fm^3, about 2 at n = 0.16",
@@ -140,7 +139,7 @@ class ChiralEft(Constraint):
         first, last = self._range_within(*known)
         n = np.linspace(first, last, self.points)
         if self.band:
-            x = np.log(n / SATURATION)
+            x = np.log(n / SATURATION_DENSITY)
             low, high = (np.exp(polyval(x, edge)) for edge in BANDS[self.band][1:])
         else:
             log_n, *log_edges = np.log(self.data["band"].T)
@@ -152,8 +151,8 @@ class ChiralEft(Constraint):
         pressure = batch.matter(n=n).pressure
         compared = np.ones(pressure.shape, dtype=bool)
         if self.matter == "uniform":
-            in_crust = n < batch["n_t"][:, None]
-            uniform = batch.solver.model.uniform_pressure(batch.theta, n)
+            in_crust = n < batch.family["n_t"][:, None]
+            uniform = batch.model.uniform_pressure(batch.theta, n)
             known = in_crust & ~np.isnan(uniform)
             pressure = np.where(known, uniform, pressure)
             # The last density always counts, or a core that starts above it would escape the band.

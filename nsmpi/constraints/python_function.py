@@ -45,7 +45,7 @@ class PythonFunction(Constraint):
         faults = np.flatnonzero(masked | ~(returned < np.inf))
         if len(faults):
             row = faults[0]
-            pairs = zip(batch.solver.model.parameters, batch.theta[row].tolist(), strict=True)
+            pairs = zip(batch.model.parameters, batch.theta[row].tolist(), strict=True)
             at = " ".join(f"{name}={value!r}" for name, value in pairs)
             if masked[row]:
                 raise InputError(

@@ -10,7 +10,8 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.constraints.base import Constraint
 from nsmpi.inputs.settings import require, require_normal, require_range, require_within
-from nsmpi.quantities import at_mass, canonical, split_mass
+from nsmpi.quantities import at_mass
+from nsmpi.stars import twins
 
 if TYPE_CHECKING:
     from nsmpi.priors.priors import Priors
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 MASS_RANGE = (0.5, 4.0)  # curves start at the first
 RADIUS_RANGE = (4.0, 30.0)
-_ALONG_CURVES = {"R": "radius", "Lambda": "log_lambda", "eps_c": "eps_c"}
 _LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 
 
@@ -73,15 +73,15 @@ class ScalarConstraint(Constraint):
     @property
     def subject(self) -> str:
         """The parameter or quantity."""
-        return canonical(getattr(self, "quantity"))  # noqa: B009
+        return str(getattr(self, "quantity"))  # noqa: B009
 
     def log_density(self, x: Floats) -> Floats:
         raise NotImplementedError
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         result = np.fmax(self.log_density(batch[self.subject]), -np.inf)  # no such star: -inf
-        star = split_mass(self.subject)
-        if star and star[0] in _ALONG_CURVES:
+        star = batch.star_of(self.subject)
+        if star and star[0] in twins.ALONG_CURVES:
             rows = np.flatnonzero(batch["twins"] > 0)
             if len(rows):
                 result[rows] = self._mean_over_twins(batch.take(rows), *star, result[rows])
@@ -89,31 +89,18 @@ class ScalarConstraint(Constraint):
 
     def _mean_over_twins(self, batch: "Batch", name: str, mass: float, single: Floats) -> Floats:
         """Where several stable stars have this mass, the measured one may be any of them."""
-        curves = batch.curves(points=256)
-        start, end = curves.mass[:, :-1], curves.mass[:, 1:]
-        joined = curves.branch[:, :-1] == curves.branch[:, 1:]
-        row, point = np.nonzero(joined & (start <= mass) & (mass < end))
-        along = getattr(curves, _ALONG_CURVES[name])
-        share = (mass - start[row, point]) / (end[row, point] - start[row, point])
-        values = along[row, point] + share * (along[row, point + 1] - along[row, point])
-        total = np.full(len(batch), -np.inf)
-        np.logaddexp.at(
-            total, row, self.log_density(np.exp(values) if name == "Lambda" else values)
-        )
-        stars = np.bincount(row, minlength=len(batch))
+        values = twins.on_each_branch(batch.curves(twins.POINTS), name, mass)[:, 0]
+        stars = np.isfinite(values).sum(axis=1)
+        total = np.logaddexp.reduce(np.fmax(self.log_density(values), -np.inf), axis=1)
         return np.where(stars > 1, total - np.log(np.maximum(stars, 1)), single)
 
     def check(self, solver: "Solver", priors: "Priors") -> None:
         if self.subject in priors.names:
             require(self.subject in priors.free, f"has no effect: {self.subject} is fixed")
             return
-        if star := split_mass(self.subject):
+        solver.vocabulary.describe(self.subject)  # refuses an unknown name
+        if star := solver.vocabulary.star(self.subject):
             require_star(star[1])
-        solver.solve(np.empty((0, len(priors))))[self.subject]  # refuses an unknown name
-        require(
-            self.subject not in ("n_t", "P_t") or self.subject in solver.quantities,
-            f"the {solver.model.name} model has no {self.subject}",
-        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -11,9 +11,9 @@ from nsmpi.arrays import Floats, Ints
 from nsmpi.errors import InputError
 from nsmpi.kernels import compiled
 
-# What lies below the first row, in the order of Surface in cython_src/table.pxd: nothing, as the
-# table has its own crust; the solver's crust; or nothing, as the matter is self-bound.
-SURFACES = ("own", "crust", "self_bound")
+# What lies below the first row: nothing, as the table has its "own" crust; the solver's "crust"; or
+# nothing, as the matter is "self_bound".
+SURFACES = compiled.SURFACES
 IRON_MASS = 930.4118  # MeV a baryon: the chemical potential at the surface of a crust
 # A crust cut off here, in MeV/fm^3, lacks up to 30 m; anything denser gets the rest attached.
 _SURFACE_EPS = 1e-4
@@ -57,7 +57,8 @@ class BarotropeTable:
 def surface_codes(eps: Floats, pressure: Floats) -> Ints:
     """Places in SURFACES, from first rows: a thin gas, dense with no pressure, or in between."""
     self_bound = (eps > 100) & (pressure < 1e-3 * eps)
-    return np.where(eps < _SURFACE_EPS, 0, np.where(self_bound, 2, 1))
+    own, crust, bound = map(SURFACES.index, ("own", "crust", "self_bound"))
+    return np.where(eps < _SURFACE_EPS, own, np.where(self_bound, bound, crust))
 
 
 def first_resolved_row(eps: Floats, pressure: Floats) -> int:

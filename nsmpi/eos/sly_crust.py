@@ -5,9 +5,10 @@ from functools import cache
 import numpy as np
 
 from nsmpi.arrays import Floats
+from nsmpi.constants import DYN_PER_CM2
 from nsmpi.eos.barotrope_table import BarotropeTable, builtin_crust
 
-_GRAMS_PER_CM3, _DYN_PER_CM2 = 1.78266192e12, 1.602176634e33  # in 1 MeV/fm^3
+_GRAMS_PER_CM3 = 1.78266192e12  # in 1 MeV/fm^3
 # eps in MeV/fm^3. The fit rounds off the kink at neutron drip, so a power law spans that instead.
 _NEUTRON_DRIP, _PAST_DRIP, _CORE = 0.25, 1.5, 75.0
 
@@ -25,7 +26,7 @@ def sly_pressure(eps: Floats) -> Floats:
         + (-22.775 + 1.5707 * xi) * switch(4.3 * (14.08 - xi))
         + (27.80 - 1.653 * xi) * switch(1.50 * (14.67 - xi))
     )
-    return np.asarray(10**zeta / _DYN_PER_CM2)
+    return np.asarray(10**zeta / DYN_PER_CM2)
 
 
 @cache

@@ -1,25 +1,22 @@
-"""EOS models. A new one is a class here and a build function in cython_src."""
+"""EOS models. A new one is one file in this package."""
 
 import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from nsmpi.inputs.settings import require_known
-from nsmpi.models.agnostic import Polytrope, SoundSpeed, Spectral
-from nsmpi.models.base import Model
-from nsmpi.models.nuclear import Crossover, Hadronic, Maxwell
+from nsmpi.models.base import Answer, Model
 from nsmpi.models.tabulated import PythonModel, TableModel
+from nsmpi.registry import Registry
 
-__all__ = ["MODELS", "Model", "PythonModel", "TableModel", "build_model"]
+__all__ = ["MODELS", "Answer", "Model", "PythonModel", "TableModel", "build_model"]
 
-MODELS: dict[str, type[Model]] = {
-    model.name: model for model in (Crossover, Hadronic, Maxwell, Polytrope, SoundSpeed, Spectral)
-}
+MODELS = Registry("model", Model, __name__)
 
 
 def build_model(name: str, options: Mapping[str, Any] | None = None) -> Model:
-    """A built-in model by name."""
-    require_known("model", name, MODELS)
+    """A model by its name, built in or installed, with its own options."""
+    kind = MODELS.find(name)
     for option in options or {}:
-        require_known(f"option of {name}:", option, inspect.signature(MODELS[name]).parameters)
-    return MODELS[name](**(options or {}))
+        require_known(f"option of {name}:", option, inspect.signature(kind).parameters)
+    return kind(**(options or {}))

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from nsmpi.arrays import Floats
+from nsmpi.constants import DYN_PER_CM2
+from nsmpi.declarations import Parameter, Rejection
 from nsmpi.eos.barotrope_table import BarotropeTable
 from nsmpi.eos.sly_crust import sly_crust
 from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require_known
-from nsmpi.models.base import Model, uniform
+from nsmpi.models.base import CORE_START, NO_CRUST_MATCH, POSITIVE, Model, uniform
 
 MOST_PIECES = 64
 _GRAMS_PER_CM3 = 1.66053907e15  # of rest mass, at one baryon a cubic fermi
-_DYN_PER_CM2 = 1.602176634e33  # in 1 MeV/fm^3
 
 
 def _count(option: str, value: object, least: int, most: int = MOST_PIECES) -> int:
@@ -27,20 +28,27 @@ class Polytrope(Model):
     """Three segments are those of Read et al. (2009); more divide the same range evenly."""
 
     name = kernel = "polytrope"
-    rejections = ("no_crust_match",)
-    quantities = ("n_t", "P_t")
+    references = ("Read, Lackey, Owen & Friedman 2009, Phys. Rev. D 79, 124032",)
 
     def __init__(self, segments: int = 3) -> None:
-        indices = [f"Gamma_{i + 1}" for i in range(_count("segments", segments, 1))]
-        self.default_priors = {"log10_P1": uniform(33.6, 35.0), "Gamma_1": uniform(2.0, 4.5)}
-        self.default_priors |= {name: uniform(1.1, 4.5) for name in indices[1:]}
-        self.domain = {"log10_P1": (25.0, 40.0)} | dict.fromkeys(indices, (0.0, 100.0))
+        indices = [
+            Parameter(
+                f"Gamma_{i}", "", rf"\Gamma_{{{i}}}", uniform(1.1 if i > 1 else 2.0, 4.5), (0, 100)
+            )
+            for i in range(1, _count("segments", segments, 1) + 1)
+        ]
+        self.declarations = (
+            Parameter("log10_P1", "", r"\log_{10} P_1", uniform(33.6, 35.0), (25.0, 40.0)),
+            *indices,
+            *CORE_START,
+            NO_CRUST_MATCH,
+        )
         ends = np.logspace(14.7, 15.3, segments) / _GRAMS_PER_CM3
         # The first number is where P1 is given; the last segment runs to the end of the EOS.
         self.kernel_options = (ends[0], *ends[:-1], 4.0)
 
     def uniform_pressure(self, theta: Floats, n: Floats) -> Floats:
-        first = 10.0 ** theta[:, :1] / _DYN_PER_CM2
+        first = 10.0 ** theta[:, :1] / DYN_PER_CM2
         return np.asarray(first * (n / self.kernel_options[0]) ** theta[:, 1:2])
 
 
@@ -60,11 +68,11 @@ class SoundSpeed(Model):
         else:
             places = list(np.geomspace(150.0, 1500.0, _count("nodes", nodes, 1)))
         # Nuclear matter is soft near saturation, so the ceiling reaches 1 only at three times it.
-        self.default_priors = {
-            f"cs2_{i + 1}": uniform(0.001, min(round((eps / 450) ** 2, 3), 1.0))
-            for i, eps in enumerate(places)
-        }
-        self.domain = dict.fromkeys(self.default_priors, (0.0, math.inf))
+        ceilings = [min(round((eps / 450) ** 2, 3), 1.0) for eps in places]
+        self.declarations = [
+            Parameter(f"cs2_{i}", "", f"c_{{s,{i}}}^2", uniform(0.001, ceiling), POSITIVE)
+            for i, ceiling in enumerate(ceilings, 1)
+        ]
         self.kernel_options = (self.CRUST_END, *places)
 
 
@@ -81,7 +89,7 @@ class Spectral(Model):
     """
 
     name = kernel = "spectral"
-    rejections = ("adiabatic_index_out_of_range",)
+    references = ("Lindblom 2010, Phys. Rev. D 82, 103011", "Haensel & Potekhin 2004, A&A 428, 191")
     P_0, EPS_0 = 0.33527, 72.11  # MeV/fm^3
 
     def __init__(self, terms: int = 4, anchor: str = "sly") -> None:
@@ -91,7 +99,17 @@ class Spectral(Model):
         ranges = [(0.2, 2.0), (-0.6, 0.8), (-0.2, 0.15), (-0.01, 0.012)]
         ranges += [(-(10.0 ** (1 - k)), 10.0 ** (1 - k)) for k in range(4, 8)]
         count = _count("terms", terms, 1, len(ranges))
-        self.default_priors = {f"gamma_{k}": uniform(*ranges[k]) for k in range(count)}
+        self.declarations = (
+            *(
+                Parameter(f"gamma_{k}", "", rf"\gamma_{{{k}}}", uniform(*ranges[k]))
+                for k in range(count)
+            ),
+            Rejection(
+                "adiabatic_index_out_of_range",
+                "the adiabatic index leaves 0.6 to 4.5, at or above "
+                "eps = {eps_rejected:.5g} MeV/fm^3",
+            ),
+        )
 
     @property
     def crust(self) -> BarotropeTable:

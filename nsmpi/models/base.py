@@ -1,41 +1,85 @@
-"""What the solver needs to know of a model."""
+"""What the solver needs to know of a model, and what a model answers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, Ints, Words
+from nsmpi.declarations import ENERGY_DENSITY, Parameter, PlugIn, Quantity, Rejection
 from nsmpi.eos.barotrope_table import BarotropeTable, builtin_crust
 from nsmpi.errors import InputError
 from nsmpi.kernels import compiled
 
-PriorTables = dict[str, dict[str, Any]]
+POSITIVE = (0.0, math.inf)
+CORE_START = (Quantity("n_t", "fm^-3", "n_t"), Quantity("P_t", ENERGY_DENSITY, "P_t"))
+NO_CRUST_MATCH = Rejection("no_crust_match", "the core does not meet the crust at any density")
+# From a column's name, rows of the answer, and n and eps as (row, point): the column there.
+ColumnFunction = Callable[[str, Ints, Floats, Floats], Floats]
 
 
 def uniform(low: float, high: float) -> dict[str, Any]:
+    """A uniform prior, as a study file writes it."""
     return {"uniform": [low, high]}
 
 
-class Model:
-    """Turns rows of parameters into barotropes, through the kernel of a name."""
+@dataclass(frozen=True)
+class Answer:
+    """What a model makes of n rows of parameters.
+
+    Attributes
+    ----------
+    rows, tables
+        What its kernel takes: n rows of numbers, and the tables that they refer to.
+    rejections
+        For each row, the name of the model's own reason to reject it, or "". The kernel does not
+        look at a rejected row.
+    scalars
+        n values of each Quantity that the model declares and the kernel does not find.
+    column
+        Gives each Column that the model declares.
+    """
+
+    rows: Floats
+    tables: compiled.Tables | None = None
+    rejections: Words | None = None
+    scalars: Mapping[str, Floats] = field(default_factory=dict)
+    column: ColumnFunction | None = None
+
+
+class Model(PlugIn):
+    """Turns rows of parameters into barotropes, through the compiled kernel of a name.
+
+    Attributes
+    ----------
+    name
+        By which a study file chooses it.
+    kernel, kernel_options
+        The kernel, and the numbers that it reads for every EOS.
+    """
 
     name: str
     kernel: str
-    default_priors: PriorTables
-    # Numbers that the kernel reads for every EOS.
     kernel_options: tuple[float, ...] = ()
-    # The open interval in which a parameter has a meaning, where that is not every number.
-    domain: Mapping[str, tuple[float, float]] = {}
-    # Its own reasons to reject an EOS, and its own quantities.
-    rejections: tuple[str, ...] = ()
-    quantities: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def parameters(self) -> tuple[str, ...]:
-        return tuple(self.default_priors)
+        """The names of its parameters, in the order of a row."""
+        return tuple(self.declared(Parameter))
+
+    @cached_property
+    def quantities(self) -> tuple[str, ...]:
+        """The names of its own quantities, which a run stores."""
+        return tuple(self.declared(Quantity))
+
+    @cached_property
+    def default_priors(self) -> dict[str, Any]:
+        """The prior of each parameter that has one, as a study file writes it."""
+        return {name: x.prior for name, x in self.declared(Parameter).items() if x.prior}
 
     @property
     def crust(self) -> BarotropeTable:
@@ -45,10 +89,15 @@ class Model:
     @property
     def statuses(self) -> tuple[str, ...]:
         """Those that it usually has; `unresolved` and the optional filters' may come too."""
-        return ("ok", *self.rejections, "acausal", "too_light")
+        return ("ok", *self.declared(Rejection), "acausal", "too_light")
 
     def limits(self, parameter: str) -> tuple[float, float]:
-        return self.domain.get(parameter, (-math.inf, math.inf))
+        """The open interval in which a parameter has a meaning."""
+        return self.declared(Parameter)[parameter].domain
+
+    @cached_property
+    def _bounds(self) -> Floats:
+        return np.array([self.limits(name) for name in self.parameters]).reshape(-1, 2).T.copy()
 
     def check(self, theta: ArrayLike) -> Floats:
         """Parameters as an (n, d) array, every one a number in its domain."""
@@ -62,8 +111,6 @@ class Model:
                 f"the {self.name} model takes an (n, {len(names)}) array of {' '.join(names)}, "
                 f"not one of shape {np.shape(theta)}"
             )
-        if not hasattr(self, "_bounds"):
-            self._bounds = np.array([self.limits(name) for name in names]).T.copy()
         inside = (rows > self._bounds[0]) & (rows < self._bounds[1])
         if not inside.all():
             row, column = np.argwhere(~inside)[0]
@@ -75,9 +122,9 @@ class Model:
             )
         return rows
 
-    def kernel_input(self, theta: Floats) -> tuple[Floats, compiled.Tables | None]:
-        """The rows that the kernel takes, and the tables that they refer to."""
-        return theta, None
+    def answer(self, theta: Floats) -> Answer:
+        """The model's answer for one or more checked rows. By default the kernel takes them."""
+        return Answer(theta)
 
     def nuclear_matter(self, theta: ArrayLike, n: ArrayLike) -> dict[str, Floats] | None:
         """symmetry_energy and proton_fraction for each row and density, if it has them."""
@@ -91,5 +138,5 @@ class Model:
         return np.full((len(theta), len(n)), np.nan)
 
     def transition(self, theta: ArrayLike) -> dict[str, Floats] | None:
-        """eps at the landmarks of the change to quark matter, if it has one."""
+        """eps at the landmarks of the change to quark matter, in order, if it has one."""
         return None

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
+from nsmpi.declarations import Parameter
 from nsmpi.eos.barotrope_table import (
     BarotropeTable,
     compile_rows,
@@ -14,8 +15,7 @@ from nsmpi.eos.barotrope_table import (
     surface_codes,
 )
 from nsmpi.errors import InputError
-from nsmpi.kernels import compiled
-from nsmpi.models.base import Model, uniform
+from nsmpi.models.base import Answer, Model, uniform
 
 TableFunction = Callable[[dict[str, Floats]], Mapping[str, ArrayLike]]
 
@@ -25,16 +25,17 @@ class TableModel(Model):
 
     name = "table"
     kernel = "tabulated"
+    registered = False
 
     def __init__(self, tables: Sequence[BarotropeTable]) -> None:
         self.tables = tuple(tables)
-        self.default_priors = {"table": uniform(0, len(self.tables))}
-        self.domain = {"table": (-1, len(self.tables))}
+        count = len(self.tables)
+        self.declarations = (Parameter("table", prior=uniform(0, count), domain=(-1, count)),)
 
-    def kernel_input(self, theta: Floats) -> tuple[Floats, compiled.Tables | None]:
+    def answer(self, theta: Floats) -> Answer:
         used, numbers = np.unique(theta.astype(int), return_inverse=True)
         tables = compile_tables([self.tables[number] for number in used])
-        return numbers.reshape(-1, 1).astype(float), tables
+        return Answer(numbers.reshape(-1, 1).astype(float), tables)
 
 
 class PythonModel(Model):
@@ -45,17 +46,13 @@ class PythonModel(Model):
 
     name = "python"
     kernel = "tabulated"
+    registered = False
 
     def __init__(self, function: TableFunction, parameters: Sequence[str]) -> None:
         self.function = function
-        self.default_priors = {}
-        self._parameters = tuple(parameters)
+        self.declarations = [Parameter(name) for name in parameters]
 
-    @property
-    def parameters(self) -> tuple[str, ...]:
-        return self._parameters
-
-    def kernel_input(self, theta: Floats) -> tuple[Floats, compiled.Tables | None]:
+    def answer(self, theta: Floats) -> Answer:
         columns = self._call(theta)
         present = np.logical_and.accumulate(~np.isnan(columns).any(axis=0), axis=1)
         starts = np.concatenate([[0], present.sum(axis=1).cumsum()])
@@ -67,7 +64,8 @@ class PythonModel(Model):
             at = " ".join(f"{name}={value!r}" for name, value in pairs)
             raise InputError(f"the model's table for {at}: {fault[1]}")
         surfaces = surface_codes(rows[starts[:-1], 0], rows[starts[:-1], 1])
-        return np.arange(len(theta), dtype=float)[:, None], compile_rows(rows, starts, surfaces)
+        numbers = np.arange(len(theta), dtype=float)[:, None]
+        return Answer(numbers, compile_rows(rows, starts, surfaces))
 
     def _call(self, theta: Floats) -> Floats:
         result = self.function(dict(zip(self.parameters, theta.T.copy(), strict=True)))

@@ -177,4 +177,4 @@ def _diagnosis(error: Exception) -> str:
         return "is truncated: it is shorter than its header says (an unfinished copy?)"
     if "signature not found" in str(error):
         return "is not an nsmpi run file: it is not HDF5"
-    return f"is damaged: {error}"
+    return f"{'may be' if getattr(error, 'errno', None) else 'is'} damaged: {error}"

@@ -9,7 +9,8 @@ from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.mass_radius import MassRadiusNormal, PulsarMass
 from nsmpi.constraints.quantity import Normal, Radius
 from nsmpi.errors import InputError
-from nsmpi.quantities import at_mass, split_mass
+from nsmpi.quantities import at_mass
+from nsmpi.stars import twins
 from nsmpi.stars.batch import Batch
 
 # Only these state the distribution of their errors.
@@ -66,14 +67,8 @@ def _true_value(truth: Batch, subject: str, generator: np.random.Generator) -> f
     values = [float(truth[subject][0])]
     if math.isnan(values[0]):
         raise InputError(f"it has no {subject}")
-    name, mass = split_mass(subject) or ("", 0.0)
-    if name in ("R", "Lambda", "eps_c") and truth["twins"][0]:
-        curves = truth.curves(CURVE_POINTS, min(0.5, mass))
-        along = {"R": curves.radius, "Lambda": np.exp(curves.log_lambda), "eps_c": curves.eps_c}
-        branches = [curves.branch[0] == branch for branch in np.unique(curves.branch[0])]
-        on_branches = [
-            np.interp(mass, curves.mass[0, on], along[name][0, on], np.nan, np.nan)
-            for on in branches
-        ]
-        values += [float(value) for value in on_branches if not np.isnan(value)][1:]
+    name, mass = truth.star_of(subject) or ("", 0.0)
+    if name in twins.ALONG_CURVES and truth["twins"][0]:
+        stars = twins.on_each_branch(truth.curves(twins.POINTS), name, mass).ravel()
+        values += stars[np.isfinite(stars)][1:].tolist()
     return values[generator.integers(len(values))]

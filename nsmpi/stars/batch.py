@@ -1,27 +1,27 @@
 """Solved EOSs and their star families, and everything that can be asked of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nsmpi.arrays import Bools, Floats, Ints
+from nsmpi.arrays import Bools, Floats, Ints, Words
+from nsmpi.declarations import Column
 from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require_known
 from nsmpi.kernels import compiled
-from nsmpi.quantities import split_mass
+from nsmpi.models import Answer, Model
 
-if TYPE_CHECKING:
-    from nsmpi.stars.solver import Solver
-
-_HEAVIEST = -1.0  # the mass by which the kernels know the heaviest star
-_OF_A_STAR = (*compiled.STAR, *compiled.INTERIOR)
+HEAVIEST = -1.0  # the mass by which the kernels know the heaviest star
+_STATUS_NAMES = np.array(compiled.STATUSES)
 
 
 class Matter(NamedTuple):
+    """eps and pressure in MeV/fm^3, the squared sound speed, and n in fm^-3."""
+
     eps: Floats
     pressure: Floats
     cs2: Floats
@@ -29,10 +29,24 @@ class Matter(NamedTuple):
 
 
 class Profile(NamedTuple):
+    """Radius in km, enclosed mass in solar masses, and eps and pressure in MeV/fm^3."""
+
     radius: Floats
     mass: Floats
     eps: Floats
     pressure: Floats
+
+
+class Background(NamedTuple):
+    """A `Profile` with the rest of the matter; `enthalpy` is the integral of dP / (eps + P)."""
+
+    radius: Floats
+    mass: Floats
+    eps: Floats
+    pressure: Floats
+    cs2: Floats
+    enthalpy: Floats
+    n: Floats
 
 
 @dataclass(frozen=True)
@@ -51,23 +65,61 @@ class Curves:
 
     @cached_property
     def eps_c(self) -> Floats:
+        """The central energy density, in MeV/fm^3."""
         return self._source[0].central_eps(self._source[1], self.log_P_c)
 
 
+class Quantities(Protocol):
+    """How a batch finds what the kernels do not: `nsmpi.stars.vocabulary` has the names."""
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def extras(self) -> Sequence[str]: ...
+
+    def of_eos(self, batch: "Batch", name: str) -> Floats: ...
+
+    def of_stars(self, stars: "SolvedStars", name: str) -> Mapping[str, Floats]: ...
+
+    def star(self, name: str) -> tuple[str, float] | None: ...
+
+
+@dataclass(frozen=True)
+class Solved:
+    """What all the batches that are taken from one solve share."""
+
+    quantities: Quantities
+    answer: Answer
+    solutions: compiled.Solutions
+
+
 class Batch:
-    """Rows that a filter rejects have NaN for everything but their parameters and status."""
+    """Solved EOSs. Rows that are rejected have NaN for everything but their parameters and status.
+
+    Attributes
+    ----------
+    model
+        The model that made them.
+    theta
+        The model's parameters, as (EOS, parameter).
+    accepted
+        Whether each row passes the filters.
+    status
+        Each row's place in `nsmpi.quantities.STATUSES`; see also `status_names`.
+    """
 
     def __init__(
-        self, solver: "Solver", solutions: compiled.Solutions, theta: Floats, rows: Ints
+        self, solved: Solved, theta: Floats, rows: Ints, further: Mapping[str, Floats] | None = None
     ) -> None:
-        self.solver = solver
+        self.model = solved.quantities.model
         self.theta = theta
-        self.status = solutions.status[rows]
+        self.status = solved.solutions.status[rows]
         self.accepted: Bools = self.status == 0
-        self._solutions = solutions
-        self._rows = rows
+        self._solved, self._solutions, self._rows = solved, solved.solutions, rows
+        self._further = further or {}
         self._columns: dict[str, Floats] = {}
-        self._stars: dict[tuple[float, bool], Floats] = {}
+        self._stars: dict[float, SolvedStars] = {}
         self._curves: dict[tuple[int, float], Curves] = {}
 
     def __len__(self) -> int:
@@ -75,39 +127,63 @@ class Batch:
 
     def take(self, rows: Ints | Bools | slice | Sequence[int]) -> "Batch":
         """Some of the rows, without solving them again."""
-        return Batch(self.solver, self._solutions, self.theta[rows], self._rows[rows].copy())
+        further = {name: values[rows].copy() for name, values in self._further.items()}
+        return Batch(self._solved, self.theta[rows].copy(), self._rows[rows].copy(), further)
+
+    def with_parameters(self, values: Mapping[str, Floats]) -> "Batch":
+        """The same EOSs, with parameters that are not the model's: one value of each for a row."""
+        return Batch(self._solved, self.theta, self._rows, {**self._further, **values})
+
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        """The model's parameters, and then any others, by name."""
+        return dict(zip(self.model.parameters, self.theta.T, strict=True)) | dict(self._further)
+
+    @property
+    def status_names(self) -> Words:
+        """Each row's status in words, with the model's own reason where it gave one."""
+        names, own = _STATUS_NAMES[self.status], self._solved.answer.rejections
+        return names if own is None else np.where(own[self._rows] == "", names, own[self._rows])
+
+    @cached_property
+    def family(self) -> dict[str, Floats]:
+        """What the solver finds of each EOS as a whole: M_TOV, n_t, cs2_max ..."""
+        summary = self._solutions.summary.take(self._rows, axis=0)
+        summary[~self.accepted] = np.nan
+        return dict(zip(compiled.SUMMARY, summary.T, strict=True))
 
     def __getitem__(self, name: str) -> Floats:
-        """A parameter or quantity of each row: M_TOV, R_1.4, Lambda_1.25, P_c_TOV ..."""
+        """A parameter or quantity of each row: L, M_TOV, R_1.4, P_c_TOV, P_2n0 ..."""
         if not self._columns:
-            summary = self._solutions.summary.take(self._rows, axis=0)
-            summary[~self.accepted] = np.nan
-            self._columns.update(zip(compiled.SUMMARY, summary.T, strict=True))
-            self._columns.update(zip(self.solver.model.parameters, self.theta.T, strict=True))
-        if name in self._columns:
-            return self._columns[name]
-        if not (star := _star_column(name)):
-            known = (*self.solver.model.parameters, *self.solver.quantities)
-            require_known("quantity", name, known)
-            raise KeyError(name)
-        key, place = star
-        if key not in self._stars:
-            mass, inside = key
-            self._stars[key] = self._solve_stars(inside, np.full((len(self), 1), mass))[:, :, 0]
-        column: Floats = self._stars[key][place]
-        return column
+            self._columns = self.family | self.parameters
+            for key, values in self._solved.answer.scalars.items():
+                self._columns[key] = np.where(self.accepted, values[self._rows], np.nan)
+        if name not in self._columns:
+            self._columns[name] = self._solved.quantities.of_eos(self, name)
+        return self._columns[name]
 
     def table(self, names: Sequence[str]) -> Floats:
         """The named columns, as (EOS, name)."""
         return np.array([self[name] for name in names]).T
 
+    def star_of(self, name: str) -> tuple[str, float] | None:
+        """("R", 1.4) for "R_1.4"; None for a parameter, or any name that is not at a mass."""
+        return None if name in self._further else self._solved.quantities.star(name)
+
+    def stars(self, mass: float) -> "SolvedStars":
+        """Each row's least dense stable star of a mass, or its HEAVIEST."""
+        if mass not in self._stars:
+            self._stars[mass] = SolvedStars(self._twin(), np.full((len(self), 1), mass))
+        return self._stars[mass]
+
     def at_mass(self, name: str, masses: ArrayLike) -> Floats:
         """R, Lambda, eps_c ... of the least dense stable star of each mass, as (EOS, mass)."""
-        require_known("quantity of a star", name, _OF_A_STAR)
         grid = self._grid(masses)
-        stars = self._solve_stars(name in compiled.INTERIOR, np.where(grid > 0, grid, np.nan))
-        values: Floats = stars[_place(name)]
-        return values
+        return SolvedStars(self, np.where(grid > 0, grid, np.nan))[name].reshape(grid.shape)
+
+    def mass_reaching(self, pressure: ArrayLike) -> Floats:
+        """The mass of the first stable star whose centre reaches each pressure, as (EOS, value)."""
+        return self._solutions.masses_reaching(self._rows, np.log(self._grid(pressure)))
 
     def curves(self, points: int = 64, lowest_mass: float = 0.5) -> Curves:
         """Every stable branch from `lowest_mass`, or from the lightest solved star, upward."""
@@ -125,40 +201,78 @@ class Batch:
             raise InputError("matter() takes one of eps=, pressure= or n=")
         ((variable, values),) = grid.items()
         require_known("variable", variable, compiled.VARIABLES)
-        index = compiled.VARIABLES.index(variable)
-        return Matter(*self._solutions.matter(self._rows, index, self._grid(values)))
+        return Matter(*self._solutions.matter(self._rows, variable, self._grid(values)))
+
+    def column(self, name: str, **grid: ArrayLike) -> Floats:
+        """A column of the model, such as `Yp`, at values of eps, pressure or n, as (EOS, value)."""
+        require_known(f"column of {self.model.name}:", name, self.model.declared(Column))
+        matter = self.matter(**grid)
+        n = self._grid(grid["n"]) if "n" in grid else matter.n
+        values = np.full(n.shape, np.nan)
+        if (kept := self.accepted).any() and (column := self._solved.answer.column):
+            values[kept] = column(name, self._rows[kept], n[kept], matter.eps[kept])
+        return values
 
     def profile(self, mass: float, points: int = 64) -> Profile:
         """The least dense stable star of a mass, from centre to surface, as (EOS, point)."""
-        mass = mass if mass > 0 else np.nan
-        return Profile(*self._solutions.profiles(self._rows, mass, _points(points)))
+        return Profile(*self.stars(mass if mass > 0 else np.nan).background(points)[:4])
 
     def findings(self, row: int) -> dict[str, float]:
         """What was known of a row when it was accepted or rejected."""
         summary = self._solutions.summary[self._rows[row]]
         return dict(zip(compiled.SUMMARY, summary.tolist(), strict=True))
 
-    def _solve_stars(self, inside: bool, masses: Floats) -> Floats:
-        solve = self._solutions.interiors if inside else self._solutions.stars
-        return solve(self._rows, masses)
+    def _twin(self) -> "Batch":
+        """For what this batch keeps: a reference back would leave its memory to the collector."""
+        return Batch(self._solved, self.theta, self._rows, self._further)
 
     def _grid(self, values: ArrayLike) -> Floats:
         """Values shared by all rows, or a row of them for each, as (EOS, value)."""
         grid = np.array(values, dtype=float, ndmin=1, copy=None)
+        if grid.ndim > 2 or grid.shape[:-1] not in ((), (1,), (len(self),)):
+            raise InputError(f"give values of shape (m,) or ({len(self)}, m), not {grid.shape}")
         return np.broadcast_to(grid, (len(self), grid.shape[-1]))
 
 
-def _place(name: str) -> int:
-    return (compiled.STAR if name in compiled.STAR else compiled.INTERIOR).index(name)
+class SolvedStars:
+    """Stars of a batch, as an observable gets them. One that does not exist has NaN throughout.
 
+    `stars[name]` is one value for each star: "M", any quantity of a star ("R", "Lambda", "P_c",
+    "I" ...), or any parameter or quantity of its EOS ("L", "M_TOV" ...).
+    """
 
-@lru_cache(maxsize=4096)
-def _star_column(name: str) -> tuple[tuple[float, bool], int] | None:
-    """A name's mass, whether it needs the star's interior, and its place in the kernel's answer."""
-    base, mass = split_mass(name) or (name.removesuffix("_TOV"), _HEAVIEST)
-    if base == name or base not in _OF_A_STAR:
-        return None
-    return (mass, base in compiled.INTERIOR), _place(base)
+    def __init__(self, batch: Batch, masses: Floats) -> None:
+        self._batch, self._masses = batch, masses
+        self._solutions, self._rows = batch._solutions, batch._rows
+        found = self._solutions.stars(self._rows, masses).reshape(len(compiled.STAR), -1)
+        self._values = dict(zip(compiled.STAR, found, strict=True))
+
+    def __len__(self) -> int:
+        return self._masses.size
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._values:
+            self._values |= self._batch._solved.quantities.of_stars(self, name)
+        return self._values[name]
+
+    def has_parameter(self, name: str) -> bool:
+        """Whether the stars' batch has a parameter of this name."""
+        return name in self._batch.parameters
+
+    def of_eos(self, name: str) -> Floats:
+        """A parameter or quantity of each star's EOS."""
+        return np.repeat(self._batch[name], self._masses.shape[1])
+
+    def background(self, points: int = 256) -> Background:
+        """Each star at radii evenly spaced from its centre to its surface, as (star, point)."""
+        found = self._solutions.profiles(self._rows, self._masses, _points(points))
+        return Background(**{name: found[..., i] for i, name in enumerate(compiled.SHELL)})
+
+    def integrals(self, *names: str) -> dict[str, Floats]:
+        """Some of the kernels' integrals over a star, and with them those that a run stores."""
+        wanted = {*names, *self._batch._solved.quantities.extras}
+        found = self._solutions.interiors(self._rows, self._masses, wanted)
+        return {x: found[..., i].ravel() for i, x in enumerate(compiled.INTERIOR) if x in wanted}
 
 
 def _points(points: int) -> int:

@@ -1,6 +1,7 @@
 """A model with the settings that turn its parameters into filtered EOSs and their stars."""
 
 import math
+import re
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,17 +10,45 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
+from nsmpi.declarations import Rejection
 from nsmpi.eos.barotrope_table import BarotropeTable, compile_tables
+from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require, require_known, require_within
 from nsmpi.kernels import compiled
 from nsmpi.models import Model
-from nsmpi.quantities import at_mass
-from nsmpi.stars.batch import Batch
+from nsmpi.models.base import NO_CRUST_MATCH, Answer
+from nsmpi.quantities import at_density, at_mass
+from nsmpi.stars.batch import Batch, Solved
+from nsmpi.stars.observables import Observable
+from nsmpi.stars.vocabulary import Vocabulary
 
 # By how much each setting divides the steps. The error falls as the third power or faster.
 ACCURACIES = {"default": 1.0, "fine": 4.0}
 MASS_LIMITS = (0.5, 5.0)  # Msun; lighter stars are solved too coarsely to report
-MOST_MASSES = 200
+DENSITY_LIMITS = (0.01, 50.0)  # in n0
+MOST_PLACES = 200  # masses, and densities
+# The statuses that any model may have.
+_VERDICTS = (
+    Rejection("ok", "it passes every filter"),
+    NO_CRUST_MATCH,
+    Rejection("unresolved", "the EOS changes too abruptly, or too often, for the solver"),
+    Rejection("acausal", "cs2 reaches {cs2_max:.5g} at eps = {eps_rejected:.5g} MeV/fm^3"),
+    Rejection(
+        "too_light",
+        "the heaviest star has {M_TOV:.5g} Msun, at eps_c = {eps_rejected:.5g} MeV/fm^3",
+    ),
+    Rejection(
+        "negative_symmetry_energy",
+        "the symmetry energy is negative above eps = {eps_rejected:.5g} MeV/fm^3, "
+        "inside a stable star",
+    ),
+    Rejection(
+        "ends_before_maximum",
+        "the EOS ends at eps = {eps_rejected:.5g} MeV/fm^3, where the mass, {M_TOV:.5g} Msun, "
+        "still rises",
+    ),
+)
+_NO_STARS = "the EOS ends at eps = {eps_rejected:.5g} MeV/fm^3, too early for any neutron star"
 
 
 @dataclass(frozen=True)
@@ -62,39 +91,84 @@ class Filters:
 
 @dataclass(frozen=True)
 class Solver:
+    """A model, and how its EOSs are solved, filtered and reported.
+
+    Parameters
+    ----------
+    model
+        As from `nsmpi.models.build_model`.
+    accuracy
+        "default" or "fine".
+    join
+        The fraction of the core's first eps and P at which the crust ends.
+    crust
+        A table in place of the model's own crust.
+    filters
+        The rules that reject an EOS.
+    masses
+        In solar masses: those at which the quantities of stars are listed.
+    extras
+        Further quantities to list. One of a star, such as "I", is listed at each mass and for the
+        heaviest star; any other, such as "n_DU" or "I_1.338", as it is.
+    between_rows
+        "solved" or "chords": how a table's cs2_max and n are found.
+    densities
+        Multiples of n0 = 0.16 fm^-3, at which P, eps, cs2 and the model's columns are listed.
+    observables
+        Further observables, all of whose quantities are listed.
+    """
+
     model: Model
     accuracy: str = "default"
-    join: float = 0.9  # the share of the core's first eps and P at which the crust ends
+    join: float = 0.9
     crust: BarotropeTable | None = None
     filters: Filters = field(default_factory=Filters)
     masses: tuple[float, ...] = (1.4, 2.0)
     extras: tuple[str, ...] = ()
-    between_rows: str = "solved"  # or "chords": how a table's cs2_max and n are found
+    between_rows: str = "solved"
+    densities: tuple[float, ...] = ()
+    observables: tuple[Observable, ...] = ()
 
     def __post_init__(self) -> None:
         require_known("accuracy", self.accuracy, ACCURACIES)
         require_known("between_rows", self.between_rows, ("solved", "chords"))
         require(0 < self.join <= 1, f"join must be above 0 and at most 1, not {self.join}")
-        require(len(self.masses) <= MOST_MASSES, f"masses may list at most {MOST_MASSES}")
+        for key, values in {"masses": self.masses, "densities": self.densities}.items():
+            require(len(values) <= MOST_PLACES, f"{key} may list at most {MOST_PLACES}")
         for mass in self.masses:
             require_within("each of masses", mass, *MASS_LIMITS, "Msun")
+        for density in self.densities:
+            require_within("each of densities", density, *DENSITY_LIMITS, "n0")
         for extra in self.extras:
-            require_known("extra", extra, (*compiled.INTERIOR, "P_c", "n_c"))
-        for key, values in {"masses": self.masses, "extras": self.extras}.items():
-            require(len(set(values)) == len(values), f"{key} lists a value twice: {list(values)}")
+            if self.vocabulary.meaning(extra) is None:
+                require_known("extra", extra, self.vocabulary.extra_names)
+            require(extra not in self.model.parameters, f"the extra {extra} is a parameter")
+        for key in ("masses", "extras", "densities"):
+            listed = list(getattr(self, key))
+            require(len(set(listed)) == len(listed), f"{key} lists a value twice: {listed}")
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The names that its batches answer to, with their units and labels."""
+        return Vocabulary(self.model, self.observables, self.extras)
 
     @cached_property
     def quantities(self) -> tuple[str, ...]:
         """What a run stores, and `evaluate` returns."""
-        usual = ("R", "Lambda", "eps_c", "cs2_c")
-        return (
+        vocabulary, usual = self.vocabulary, ("R", "Lambda", "eps_c", "cs2_c")
+        extras = [*self.extras, *(x.name for each in self.observables for x in each.declarations)]
+        of_stars = [name for name in extras if name in vocabulary.of_a_star]
+        listed = (
             *self.model.quantities,
             *("M_TOV", "R_TOV", "eps_c_TOV"),
             *(at_mass(name, mass) for name in usual for mass in self.masses),
             *("cs2_max", "eps_at_cs2_max", "ends_before_maximum", "twins"),
-            *(at_mass(name, mass) for name in self.extras for mass in self.masses),
-            *(f"{name}_TOV" for name in self.extras),
+            *(at_mass(name, mass) for name in of_stars for mass in self.masses),
+            *(f"{name}_TOV" for name in of_stars),
+            *(at_density(name, n) for name in vocabulary.columns for n in self.densities),
+            *(vocabulary.describe(name).name for name in extras if name not in of_stars),
         )
+        return tuple(dict.fromkeys(listed))
 
     def solve(self, theta: ArrayLike) -> Batch:
         """The EOS and stars of each row of parameters. A batch holds about 4 kB a row."""
@@ -102,12 +176,34 @@ class Solver:
 
     def solve_checked(self, rows: Floats) -> Batch:
         """`solve`, for rows that came from the model's `check`."""
-        kernel_rows, tables = self.model.kernel_input(rows) if len(rows) else (rows, None)
-        options, crust, settings, masses = self._kernel_arguments
-        solutions = compiled.Solutions(
-            self.model.kernel, kernel_rows, options, tables, crust, settings, masses
+        if len(rows):
+            answer = self.model.answer(rows)
+        else:
+            answer = Answer(rows, scalars=dict.fromkeys(self.model.quantities, np.empty(0)))
+        skipped = None if answer.rejections is None else (answer.rejections != "").view(np.uint8)
+        try:
+            require(len(answer.rows) == len(rows), "it must answer for each row")
+            solutions = compiled.Solutions(
+                self.model.kernel, answer.rows, answer.tables, skipped, *self._kernel_arguments
+            )
+        except ValueError as error:
+            raise InputError(
+                f"the {self.model.name} model does not fit its kernel: {error}"
+            ) from None
+        solved = Solved(self.vocabulary, answer, solutions)
+        return Batch(solved, rows, np.arange(len(rows), dtype=np.int64))
+
+    def explain(self, batch: Batch, row: int = 0) -> str:
+        """A row's status, with the rule that rejects it and the density where."""
+        status, findings = str(batch.status_names[row]), batch.findings(row)
+        known = {x.name: x for x in _VERDICTS} | self.model.declared(Rejection)
+        reason = known.get(status, Rejection(status)).reason
+        if status == "too_light" and math.isnan(findings["M_TOV"]):
+            reason = _NO_STARS
+        # Not str.format, which would let a run file's text reach into Python's objects.
+        return f"{status}: " + re.sub(
+            r"\{(\w+):(\.\dg)\}", lambda x: format(findings.get(x[1], math.nan), x[2]), reason
         )
-        return Batch(self, solutions, rows, np.arange(len(rows), dtype=np.int64))
 
     @cached_property
     def _kernel_arguments(self) -> tuple[Any, ...]:

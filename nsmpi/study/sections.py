@@ -17,12 +17,11 @@ from nsmpi.inputs.settings import (
     as_table,
     parse_table,
     require,
-    require_known,
     require_within,
     text_array,
 )
 from nsmpi.inputs.user_code import UserFunction, read_source
-from nsmpi.models import MODELS, Model, PythonModel, build_model
+from nsmpi.models import Model, PythonModel, build_model
 from nsmpi.stars.solver import Filters, Solver
 
 MAX_STEPS = 10**9
@@ -71,7 +70,6 @@ class ModelSettings(FileSettings):
     def build(self, priors: Sequence[str]) -> Model:
         """A user's model takes its parameters from the names of the priors."""
         if self.function is None:
-            require_known("model", self.name, (*MODELS, "python"))
             return build_model(self.name, self.options)
         require(priors, 'a "python" model takes its parameters from [priors], which is empty')
         return PythonModel(UserFunction.from_data(self.data, self.function, self.options), priors)
@@ -88,6 +86,7 @@ class SolverSettings(FileSettings):
     crust_columns: str | tuple[str, ...] | None = None
     masses: tuple[float, ...] = STANDARD_MASSES
     extras: tuple[str, ...] = ()
+    densities: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         require(
@@ -131,6 +130,7 @@ class SolverSettings(FileSettings):
             filters=filters,
             masses=self.masses,
             extras=self.extras,
+            densities=self.densities,
         )
 
 

@@ -52,7 +52,7 @@ def study_options(study: "Study") -> dict[str, Any]:
 def score_stars(found: Sequence[Stars], study: "Study") -> list[Score]:
     """As `score`, for stars that one call has solved with the `study_options`."""
     numbers = np.concatenate([stars.batch.theta for stars in found])
-    solver = found[0].batch.solver
+    solver = found[0].solver
     status = replace(solver, filters=study.solver.filters).solve(numbers).status
     batch = solver.solve(numbers)
 

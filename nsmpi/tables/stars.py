@@ -28,13 +28,14 @@ POINTS = 200
 
 @dataclass(frozen=True, eq=False)
 class Stars(Mapping[str, float]):
-    """One table's stars. It maps M_TOV, R_1.4, Lambda_1.25 ... to a number, or NaN if none."""
+    """One table's stars. It maps M_TOV, R_1.4, P_2n0 ... to a number, or NaN if there is none."""
 
     name: str
     format: str
     table: BarotropeTable
     notes: tuple[str, ...]
     batch: Batch  # of this table alone
+    solver: Solver  # which numbers it among the tables solved with it
     _known: dict[str, float]  # the solver's quantities, taken for all tables at once
 
     def __getitem__(self, name: str) -> float:
@@ -75,6 +76,7 @@ def star(
     surface: str | None = None,
     masses: Sequence[float] = MASSES,
     extras: Sequence[str] = (),
+    densities: Sequence[float] = (),
 ) -> Stars:
     """The stars of a table's file or folder, or of the arrays `eps`, `pressure` and perhaps `n`.
 
@@ -90,6 +92,8 @@ def star(
         Overrides what the table shows: its own crust, ours attached, or none.
     masses, extras : sequence, optional
         The masses at which quantities are listed, and further quantities such as "I".
+    densities : sequence, optional
+        Multiples of n0 at which P, eps and cs2 are listed.
 
     Returns
     -------
@@ -105,7 +109,9 @@ def star(
         rows = read_arrays(eps, pressure, n, units)
     else:
         raise InputError("give either a table's path, or the arrays eps= and pressure=")
-    return solve_tables([rows], surface, masses=tuple(masses), extras=tuple(extras))[0]
+    return solve_tables(
+        [rows], surface, masses=tuple(masses), extras=tuple(extras), densities=tuple(densities)
+    )[0]
 
 
 def solve_tables(tables: Sequence[Rows], surface: str | None = None, **options: Any) -> list[Stars]:
@@ -132,15 +138,18 @@ def solve_each(
                 ready[i] = with_surface(rows, surface, crust)
         except InputError as error:
             results[i] = error
-    batch = _solve([table for table, _ in ready.values()], options)
-    names = batch.solver.quantities
+    solver = _solver([table for table, _ in ready.values()], options)
+    batch = _solve_all(solver)
+    names = solver.quantities
     values = batch.table(names).tolist()
     found = {}
     for row, (i, (table, notes)) in enumerate(ready.items()):
         rows, known = tables[i], dict(zip(names, values[row], strict=True))
         if known["M_TOV"] > 0.1:
             all_notes = (*rows.notes, *notes, *_remarks(known))
-            found[i] = Stars(rows.name, rows.format, table, all_notes, batch.take([row]), known)
+            found[i] = Stars(
+                rows.name, rows.format, table, all_notes, batch.take([row]), solver, known
+            )
         else:
             results[i] = InputError(
                 f"{rows.name} gives no neutron star ({STATUSES[batch.status[row]]}): its energy "
@@ -152,9 +161,12 @@ def solve_each(
     return [results[i] for i in range(len(tables))]
 
 
-def _solve(tables: Sequence[BarotropeTable], options: dict[str, Any]) -> Batch:
-    solver = Solver(TableModel(tables), "fine", filters=Filters.none(), **options)
-    return solver.solve(np.arange(len(tables), dtype=float)[:, None])
+def _solver(tables: Sequence[BarotropeTable], options: dict[str, Any]) -> Solver:
+    return Solver(TableModel(tables), "fine", filters=Filters.none(), **options)
+
+
+def _solve_all(solver: Solver) -> Batch:
+    return solver.solve(np.arange(solver.model.limits("table")[1], dtype=float)[:, None])
 
 
 def _with_doubts(
@@ -162,13 +174,15 @@ def _with_doubts(
 ) -> Iterator[Stars | InputError]:
     """Each table's stars with notes on what its rows leave open, unless a dip leaves too much."""
     coarseness = doubts.shifts(
-        batch, _solve([doubts.straightened(x.table) for x in found], options)
+        batch, _solve_all(_solver([doubts.straightened(x.table) for x in found], options))
     )
     dipped = {i: dip for i, dip in enumerate(dips) if dip}
     lowered = [
         doubts.lowered(found[i].table, dip, found[i]["P_c_TOV"]) for i, dip in dipped.items()
     ]
-    dip_shifts = iter(doubts.shifts(batch.take(list(dipped)), _solve(lowered, options)))
+    dip_shifts = iter(
+        doubts.shifts(batch.take(list(dipped)), _solve_all(_solver(lowered, options)))
+    )
     for stars, dip, shift in zip(found, dips, coarseness, strict=True):
         try:
             notes = [doubts.dip_note(dip, next(dip_shifts))] if dip else []

@@ -54,6 +54,9 @@ class DrawnBatch:
             mass=mass, radius=radius, log_lambda=tides, eps_c=None, branch=branch
         )
 
+    def star_of(self, name):
+        return "R", float(name.removeprefix("R_"))
+
     def __getitem__(self, name):
         if name == "twins":
             return np.array([len(shape) > 1 for shape in self.shapes], dtype=float)

@@ -4,12 +4,11 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from nsmpi.constants import HBAR_C, SATURATION_DENSITY
 from nsmpi.errors import InputError
 
-SATURATION_DENSITY = 0.16  # fm^-3, the n0 of a column n/n0
 NEUTRON_MASS = 939.56542  # MeV, CODATA 2018
 ATOMIC_MASS = 931.49410
-_HBAR_C = 197.3269804  # MeV fm
 _C = 299_792_458.0  # m/s
 _G = 6.67430e-11  # m^3/(kg s^2), CODATA 2018
 _SOLAR_MASS = 1476.625  # m, as G M / c^2
@@ -18,9 +17,9 @@ _PASCAL = 1e-45 / 1.602176634e-13
 ENERGY_DENSITY = {
     "MeV/fm^3": 1.0,
     "GeV/fm^3": 1e3,
-    "fm^-4": _HBAR_C,
-    "MeV^4": _HBAR_C**-3,
-    "GeV^4": 1e12 * _HBAR_C**-3,
+    "fm^-4": HBAR_C,
+    "MeV^4": HBAR_C**-3,
+    "GeV^4": 1e12 * HBAR_C**-3,
     "g/cm^3": 1e3 * _C**2 * _PASCAL,
     "erg/cm^3": 0.1 * _PASCAL,
     "dyn/cm^2": 0.1 * _PASCAL,

@@ -1,0 +1,192 @@
+"""The names of all that can be asked of a model's EOSs: what each means, and how it is found."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nsmpi.arrays import Floats
+from nsmpi.constants import SATURATION_DENSITY
+from nsmpi.declarations import ENERGY_DENSITY, Column, Parameter, Quantity, StarQuantity
+from nsmpi.errors import InputError
+from nsmpi.inputs.settings import require, require_known
+from nsmpi.models import Model
+from nsmpi.quantities import at_density, at_mass
+from nsmpi.stars.batch import HEAVIEST, Batch, SolvedStars
+from nsmpi.stars.observables import OBSERVABLES, Observable
+
+# What the kernels find for every model.
+_FOUND = (
+    Quantity("M_TOV", "Msun", r"M_\mathrm{TOV}"),
+    Quantity("cs2_max", "", r"\max\,c_s^2"),
+    Quantity("eps_at_cs2_max", ENERGY_DENSITY, r"\varepsilon(\max\,c_s^2)"),
+    Quantity("ends_before_maximum", "", r"\mathrm{ends\ before\ maximum}"),
+    Quantity("twins"),
+    Quantity("crust_past_table", "", r"\mathrm{crust\ past\ its\ table}"),
+    Quantity("negative_symmetry_energy", "", r"E_\mathrm{sym}<0"),
+    StarQuantity("R", "km", "R_{#}"),
+    StarQuantity("Lambda", "", r"\Lambda_{#}"),
+    StarQuantity("eps_c", ENERGY_DENSITY, r"\varepsilon_{c,#}"),
+    StarQuantity("P_c", ENERGY_DENSITY, "P_{c,#}"),
+    StarQuantity("cs2_c", "", "c_{s,c,#}^2"),
+    StarQuantity("n_c", "fm^-3", "n_{c,#}"),
+    Column("P", ENERGY_DENSITY, "P(#)"),
+    Column("eps", ENERGY_DENSITY, r"\varepsilon(#)"),
+    Column("cs2", "", "c_s^2(#)"),
+)
+_OF_MATTER = {"P": "pressure", "eps": "eps", "cs2": "cs2"}
+_PLACE = re.compile(r"(?P<number>[0-9]+\.?[0-9]*)(?P<unit>n0)?|TOV")
+
+
+class Meaning(NamedTuple):
+    """A declaration, and for a star or column the mass or the multiple of n0 at which it is."""
+
+    declared: Quantity
+    place: float | None = None
+
+
+class Vocabulary:
+    """The parameters and quantities of one model, with the built-in observables and further ones.
+
+    A declared name always means what was declared: a parameter `Lambda_1` is no star's tide.
+
+    Attributes
+    ----------
+    of_a_star, columns
+        The quantities that are asked for at a mass, and those at a density, by name.
+    """
+
+    def __init__(
+        self, model: Model, observables: Sequence[Observable] = (), extras: Sequence[str] = ()
+    ) -> None:
+        self.model, self.extras = model, extras
+        built_in = [kind() for kind in OBSERVABLES.values()]
+        # An observable that the user lists takes the place of a built-in one's quantities.
+        owners = [x for x in built_in if x.suits(model)] + list(observables)
+        self._owners = {
+            (type(declared), declared.name): owner
+            for owner in owners
+            for declared in owner.declarations
+        }
+        everything = [x for owner in (*owners, model) for x in owner.declarations]
+        self._plain, self.of_a_star, self.columns = (
+            {
+                x.name: x
+                for x in (*_FOUND, *everything)
+                if isinstance(x, Quantity) and type(x) in kinds
+            }
+            for kinds in ((Quantity, Parameter), (StarQuantity,), (Column,))
+        )
+        self._meanings: dict[str, Meaning | None] = {}
+        self._refuse_clashes(observables)
+
+    @property
+    def extra_names(self) -> list[str]:
+        """The quantities that need no mass or density to be listed."""
+        return [*self.of_a_star, *(x for x in self._plain if x not in self.model.parameters)]
+
+    def meaning(self, name: str) -> Meaning | None:
+        """What a name stands for; None if it is unknown."""
+        if name not in self._meanings:
+            self._meanings[name] = self._parse(name)
+        return self._meanings[name]
+
+    def describe(self, name: str) -> Quantity:
+        """A name's usual spelling, unit and label; InputError if it is unknown."""
+        declared, place = self._known(name)
+        if place is None:
+            return declared
+        if isinstance(declared, Column):
+            name, where = at_density(declared.name, place), f"{place:g}n_0"
+        elif place == HEAVIEST:
+            where = r"\mathrm{TOV}"
+        else:
+            name, where = at_mass(declared.name, place), repr(place)
+        return Quantity(name, declared.unit, declared.label.replace("#", where))
+
+    def star(self, name: str) -> tuple[str, float] | None:
+        """("R", 1.4) for "R_1.4"; None for any name that is not a star's quantity at a mass."""
+        declared, place = self.meaning(name) or (None, None)
+        is_star = isinstance(declared, StarQuantity) and place is not None and place != HEAVIEST
+        return (declared.name, place) if is_star else None  # type: ignore[union-attr,return-value]
+
+    def of_eos(self, batch: Batch, name: str) -> Floats:
+        """One value for each row of a batch."""
+        declared, place = self._known(name)
+        if place is None:
+            return self._measured(batch, name)
+        if isinstance(declared, StarQuantity):
+            return batch.stars(place)[declared.name]
+        n = place * SATURATION_DENSITY
+        if declared.name in _OF_MATTER:
+            values: Floats = getattr(batch.matter(n=n), _OF_MATTER[declared.name])
+            return values[:, 0]
+        return batch.column(declared.name, n=n)[:, 0]
+
+    def of_stars(self, stars: SolvedStars, name: str) -> Mapping[str, Floats]:
+        """One value for each star, with the other quantities that come from the same work."""
+        if owner := self._owners.get((StarQuantity, name)):
+            found = _numbers(owner, owner.of_stars(stars), name, len(stars))
+            return {key: np.where(np.isnan(stars["M"]), np.nan, x) for key, x in found.items()}
+        if self.meaning(name) is None and not stars.has_parameter(name):
+            require_known("quantity of a star", name, self.of_a_star)
+        return {name: stars.of_eos(name)}
+
+    def _measured(self, batch: Batch, name: str) -> Floats:
+        values = np.full(len(batch), np.nan)
+        if batch.accepted.any():
+            owner, accepted = self._owners[Quantity, name], batch.take(batch.accepted)
+            values[batch.accepted] = _numbers(owner, owner.of_eos(accepted), name, len(accepted))[
+                name
+            ]
+        return values
+
+    def _parse(self, name: str) -> Meaning | None:
+        if name in self._plain:
+            return Meaning(self._plain[name])
+        base, _, suffix = name.rpartition("_")
+        if not (place := _PLACE.fullmatch(suffix)):
+            return None
+        declared = (self.columns if place["unit"] else self.of_a_star).get(base)
+        return declared and Meaning(declared, float(place["number"] or HEAVIEST))
+
+    def _known(self, name: str) -> Meaning:
+        if (meaning := self.meaning(name)) is None:
+            examples = [at_mass(x, 1.4) for x in self.of_a_star]
+            examples += [at_density(x, 2) for x in self.columns]
+            require_known(f"quantity of {self.model.name}:", name, [*self._plain, *examples])
+            raise KeyError(name)
+        return meaning
+
+    def _refuse_clashes(self, observables: Sequence[Observable]) -> None:
+        taken = {x.name for x in _FOUND}
+        own = {x.name for x in self.model.declarations if type(x) in (Quantity, Parameter)}
+        for observable in observables:
+            require(
+                observable.suits(self.model),
+                f"the observable {observable.name} does not suit the {self.model.name} model",
+            )
+            for declared in observable.declarations:
+                name = declared.name
+                base, _, suffix = name.rpartition("_")
+                at_a_place = base in (*self.of_a_star, *self.columns) and _PLACE.fullmatch(suffix)
+                clashes = (
+                    name in taken or at_a_place or (type(declared) is Quantity and name in own)
+                )
+                require(not clashes, f"the observable {observable.name}: the name {name} is taken")
+                taken.add(name)
+
+
+def _numbers(owner: Observable, found: Any, name: str, count: int) -> dict[str, Floats]:
+    """An observable's answer as arrays of floats, in which a masked value is NaN."""
+    if not isinstance(found, Mapping) or name not in found:
+        raise InputError(f"the observable {owner.name} must return a dict with the key {name}")
+    arrays = {key: np.ma.asarray(values) for key, values in found.items()}
+    for key, values in arrays.items():
+        if values.shape != (count,) or values.dtype.kind not in "fiub":
+            raise InputError(
+                f"the observable {owner.name} must return {count} numbers for {key}, "
+                f"not {values.dtype} of shape {values.shape}"
+            )
+    return {key: values.astype(float).filled(np.nan) for key, values in arrays.items()}

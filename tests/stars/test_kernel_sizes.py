@@ -1,0 +1,53 @@
+"""The kernels refuse input of the wrong size, and never read past it."""
+
+import numpy as np
+import pytest
+
+from nsmpi import InputError, Solver
+from nsmpi.declarations import Parameter
+from nsmpi.eos.barotrope_table import builtin_crust, compile_tables
+from nsmpi.kernels import compiled
+from nsmpi.models import MODELS, Answer, Model, build_model
+from support.accuracy import accepted_draws
+
+
+@pytest.mark.parametrize("kernel", [*MODELS, "tabulated", "unheard_of"])
+def test_a_model_with_too_few_parameters_or_options_is_refused(kernel):
+    class Short(Model):
+        name, declarations = "short", (Parameter("x"),)
+
+    Short.kernel = kernel
+    with pytest.raises(InputError, match="the short model does not fit its kernel"):
+        Solver(Short()).solve([[1.0]])
+
+
+@pytest.mark.parametrize("rows", [[[1.0]], [[-1.0]], [[np.nan]], [[0.0], [0.0]]])
+def test_an_answer_must_name_a_table_for_each_row(rows):
+    class Wrong(Model):
+        name, kernel, declarations = "wrong", "tabulated", (Parameter("x"),)
+
+        def answer(self, theta):
+            return Answer(np.array(rows), compile_tables([builtin_crust()]))
+
+    with pytest.raises(InputError, match="does not fit its kernel"):
+        Solver(Wrong()).solve([[1.0]])
+
+
+def test_questions_of_the_wrong_shape_are_refused():
+    model = build_model("hadronic")
+    batch = Solver(model).solve(accepted_draws(model, 3, seed=1))
+    with pytest.raises(InputError, match="shape"):
+        batch.at_mass("R", np.ones((2, 4)))
+    solutions, one = batch._solutions, np.ones((1, 1))
+    for call in (
+        lambda: solutions.stars(np.array([3]), one),
+        lambda: solutions.stars(np.array([0, 1]), one),
+        lambda: solutions.matter(np.array([-1]), "n", one),
+        lambda: solutions.profiles(np.array([0]), one, 1),
+        lambda: solutions.curves(np.array([7]), 64, 0.5),
+        lambda: compiled.nuclear_matter(np.ones((1, 5)), one),
+        lambda: compiled.uniform_pressure(np.ones((1, 6)), one[0], True),
+        lambda: compiled.Tables(np.ones((2, 3)), np.array([0, 3]), np.array([0])),
+    ):
+        with pytest.raises(ValueError):
+            call()
