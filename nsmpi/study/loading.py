@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,13 @@ def preset_text(name: str) -> str:
     return (PRESETS / f"{name}.toml").read_text(encoding="utf-8")
 
 
-def load_study(source: str | Path, **options: Any) -> Study:
-    """A preset or a TOML file, with its data read. The options are those of `parse_study`."""
+def load_study(source: str | Path | Mapping[str, Any] | Study, **options: Any) -> Study:
+    """A preset, a TOML file or a dict, with its data read. Options are those of `parse_study`."""
+    if isinstance(source, Study):
+        changes = {key: value for key, value in options.items() if value is not None}
+        return _changed(source, **changes) if changes else source
+    if isinstance(source, Mapping):
+        return parse_study(source, **options)
     path = Path(source)
     # A run's results may well be in a folder named after the preset.
     if isinstance(source, str) and not path.is_file() and path.stem == source:
@@ -55,7 +60,7 @@ def load_study(source: str | Path, **options: Any) -> Study:
 
 
 def parse_study(
-    text: str,
+    text: str | Mapping[str, Any],
     *,
     name: str = "study",
     folder: str | Path = ".",
@@ -100,9 +105,28 @@ def parse_study(
     return replace(study, inputs=tuple(path.absolute() for path in paths if path))
 
 
-def _document(text: str) -> Table:
+def _changed(study: Study, **changes: Any) -> Study:
+    changed = parse_study(study.document(), **{"name": study.name, "reuse": study} | changes)
+    return replace(changed, inputs=study.inputs)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+def _document(text: str | Mapping[str, Any]) -> Table:
+    document: Table
     try:
-        document = tomllib.loads(re.sub("\r\n?", "\n", text).replace("\xa0", " "))
+        if isinstance(text, str):
+            document = tomllib.loads(re.sub("\r\n?", "\n", text).replace("\xa0", " "))
+        else:
+            document = _plain(text)
     except (ValueError, RecursionError) as error:
         in_escape = re.search("escaped|hex value", str(error))
         hint = "; put a Windows path in 'single quotes'" if in_escape else ""

@@ -1,11 +1,10 @@
-"""The tables [model], [solver], [sampler] and [scenarios.NAME] of a study file."""
+"""The tables [solver], [sampler] and [scenarios.NAME] of a study file."""
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -13,16 +12,13 @@ from nsmpi.eos.barotrope_table import BarotropeTable, first_resolved_row
 from nsmpi.inputs.settings import (
     Arrays,
     FileSettings,
-    Table,
-    as_table,
-    parse_table,
     require,
     require_within,
     text_array,
 )
-from nsmpi.inputs.user_code import UserFunction, read_source
-from nsmpi.models import Model, PythonModel, build_model
+from nsmpi.models import Model
 from nsmpi.stars.solver import Filters, Solver
+from nsmpi.study.model_settings import ModelSettings as ModelSettings
 
 MAX_STEPS = 10**9
 MAX_WALKERS = 100_000
@@ -36,43 +32,6 @@ def require_name(name: str) -> None:
         re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}", name),
         "a name has up to 64 letters, digits and _ . + -, and starts with a letter or digit",
     )
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ModelSettings(FileSettings):
-    name: str = "crossover"
-    file: str | None = None
-    function: str | None = None
-    options: dict[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.name == "python":
-            require(self.file and self.function, 'a "python" model needs file and function')
-        else:
-            require(not self.file and not self.function, 'file and function need name = "python"')
-
-    @classmethod
-    def from_table(cls, table: Table | str) -> "ModelSettings":
-        """Keys other than name, file and function are the model's own options."""
-        if not isinstance(table, dict):
-            return parse_table(cls, {"name": table})
-        own = {key: table[key] for key in ("name", "file", "function") if key in table}
-        return parse_table(cls, own, options={k: v for k, v in table.items() if k not in own})
-
-    def table(self) -> Table:
-        table = as_table(self)
-        options: Table = table.pop("options")
-        return table | options
-
-    def read(self, path: Path) -> Arrays:
-        return read_source(path, self.function or "")
-
-    def build(self, priors: Sequence[str]) -> Model:
-        """A user's model takes its parameters from the names of the priors."""
-        if self.function is None:
-            return build_model(self.name, self.options)
-        require(priors, 'a "python" model takes its parameters from [priors], which is empty')
-        return PythonModel(UserFunction.from_data(self.data, self.function, self.options), priors)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
