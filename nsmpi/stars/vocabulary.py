@@ -107,9 +107,14 @@ class Vocabulary:
 
     def star(self, name: str) -> tuple[str, float] | None:
         """("R", 1.4) for "R_1.4"; None for any name that is not a star's quantity at a mass."""
-        declared, place = self.meaning(name) or (None, None)
-        is_star = isinstance(declared, StarQuantity) and place is not None and place != HEAVIEST
-        return (declared.name, place) if is_star else None  # type: ignore[union-attr,return-value]
+        found = self.meaning(name)
+        if (
+            found
+            and isinstance(found.declared, StarQuantity)
+            and found.place not in (None, HEAVIEST)
+        ):
+            return found.declared.name, float(found.place or 0)
+        return None
 
     def of_eos(self, batch: Batch, name: str) -> Floats:
         """One value for each row of a batch."""
@@ -149,7 +154,7 @@ class Vocabulary:
         if not (place := _PLACE.fullmatch(suffix)):
             return None
         declared = (self.columns if place["unit"] else self.of_a_star).get(base)
-        return declared and Meaning(declared, float(place["number"] or HEAVIEST))
+        return Meaning(declared, float(place["number"] or HEAVIEST)) if declared else None
 
     def _known(self, name: str) -> Meaning:
         if (meaning := self.meaning(name)) is None:
@@ -189,4 +194,4 @@ def _numbers(owner: Observable, found: Any, name: str, count: int) -> dict[str, 
                 f"the observable {owner.name} must return {count} numbers for {key}, "
                 f"not {values.dtype} of shape {values.shape}"
             )
-    return {key: values.astype(float).filled(np.nan) for key, values in arrays.items()}
+    return {key: np.ma.filled(values.astype(float), np.nan) for key, values in arrays.items()}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nsmpi.constants import SATURATION_DENSITY
 from nsmpi.eos.formats.energy import gives_energy, total_energy
 from nsmpi.eos.formats.labels import Label, Units, identify
 from nsmpi.eos.formats.rows import Rows

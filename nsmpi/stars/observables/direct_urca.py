@@ -43,8 +43,8 @@ class DirectUrca(Observable):
         fraction = np.divide(below, below - above, out=np.zeros(len(rows)), where=below < above)
         onset = np.where(above >= 0, low + fraction * (high - low), np.nan)
         matter = batch.matter(n=onset[:, None])
-        *_, last_nucleons = (batch.model.transition(batch.theta) or {"none": np.inf}).values()
-        exists = matter.eps[:, 0] <= last_nucleons
+        landmarks = batch.model.transition(batch.theta)
+        exists = matter.eps[:, 0] <= (list(landmarks.values())[-1] if landmarks else np.inf)
         return {
             "n_DU": np.where(exists, onset, np.nan),
             "M_DU": np.where(exists, batch.mass_reaching(matter.pressure)[:, 0], np.nan),
