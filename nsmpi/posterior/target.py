@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from nsmpi.arrays import Floats
-from nsmpi.quantities import STATUSES
+from nsmpi.arrays import Floats, batches
+from nsmpi.errors import InputError
 
 if TYPE_CHECKING:
     from nsmpi.constraints.base import Constraint
@@ -19,9 +20,25 @@ _BATCH = 1024  # EOSs solved at a time
 
 
 class Target:
-    """The prior is uniform on the unit cube of the free parameters.
+    """A likelihood, with a prior that is uniform on the unit cube of the free parameters.
 
-    `rejections` counts, by cause, the EOSs of those batches in which none was valid.
+    Parameters
+    ----------
+    solver
+        Turns the model's parameters into EOSs and stars.
+    priors
+        Of the model's parameters, and then of those that constraints bring.
+    constraints
+        The factors of the likelihood.
+
+    Attributes
+    ----------
+    dimension
+        The number of free parameters.
+    columns
+        The names in a record: parameters, quantities, `lnL`, and `lnL_NAME` for each constraint.
+    rejections
+        Counts, by cause, the EOSs of those batches in which none was valid.
     """
 
     def __init__(
@@ -49,6 +66,40 @@ class Target:
         log_likelihood[rows], records[rows] = self.evaluate(self.priors.transform(unit[rows]))
         return log_likelihood, records
 
+    def solve(self, theta: ArrayLike) -> "Batch":
+        """The EOSs and stars of rows with the columns `priors.names`, which all belong to it."""
+        names, count = self.priors.names, len(self.solver.model.parameters)
+        if len(names) == count:
+            return self.solver.solve(theta)
+        rows = np.array(theta, dtype=float, ndmin=2)
+        if rows.ndim != 2 or rows.shape[1] != len(names):
+            raise InputError(
+                f"the study takes an (n, {len(names)}) array of {' '.join(names)}, "
+                f"not one of shape {np.shape(theta)}"
+            )
+        further = dict(zip(names[count:], rows.T[count:], strict=True))
+        return self.solver.solve(rows[:, :count]).with_parameters(further)
+
+    def terms(self, batch: "Batch") -> Floats:
+        """Each constraint's log-likelihood, as (EOS, constraint); NaN for a rejected EOS."""
+        terms = np.full((len(self.constraints), len(batch)), np.nan)
+        rows = np.flatnonzero(batch.accepted)
+        if len(rows):
+            accepted = batch if len(rows) == len(batch) else batch.take(rows)
+            for term, constraint in zip(terms, self.constraints, strict=True):
+                term[rows] = constraint.log_likelihood(accepted)
+        return terms.T
+
+    def total(self, terms: Floats, names: Sequence[str] | None = None) -> Floats:
+        """The sum of each row of `terms`, or of those of the constraints that are named.
+
+        Terms are added one by one, so a row's sum does not depend on the rest of its batch.
+        """
+        if names is not None:
+            places = {constraint.name: i for i, constraint in enumerate(self.constraints)}
+            terms = terms[:, [places[name] for name in names]]
+        return sum(terms.T, np.zeros(len(terms)))
+
     def evaluate(self, theta: Floats) -> tuple[Floats, Floats]:
         """lnL, and a record of `columns`, for each row of parameters.
 
@@ -56,28 +107,28 @@ class Target:
         """
         log_likelihood, records = self._rejected(len(theta))
         records[:, : theta.shape[1]] = theta
-        for start in range(0, len(theta), _BATCH):
-            batch = self.solver.solve(theta[start : start + _BATCH])
+        for part in batches(len(theta), _BATCH):
+            batch = self.solve(theta[part])
             rows = np.flatnonzero(batch.accepted)
             if not len(rows):
-                self._count_rejections(batch, [])
+                self._count_rejections(batch, np.empty((0, len(self.constraints))))
                 continue
             accepted = batch.take(rows)
-            terms = [constraint.log_likelihood(accepted) for constraint in self.constraints]
-            total = sum(terms, np.zeros(len(rows)))
+            terms = self.terms(accepted)
+            total = self.total(terms)
             if total.max() == -np.inf:
                 self._count_rejections(batch, terms)
-            log_likelihood[start + rows] = total
-            records[start + rows, theta.shape[1] :] = np.column_stack(
-                [accepted.table(self.solver.quantities), total, *terms]
+            log_likelihood[part.start + rows] = total
+            records[part.start + rows, theta.shape[1] :] = np.column_stack(
+                [accepted.table(self.solver.quantities), total, terms]
             )
         return log_likelihood, records
 
-    def _count_rejections(self, batch: "Batch", terms: Sequence[Floats]) -> None:
-        for status, count in enumerate(np.bincount(batch.status[~batch.accepted]).tolist()):
-            self.rejections[STATUSES[status]] += count
-        for constraint, term in zip(self.constraints, terms, strict=False):
-            self.rejections[f"ruled out by {constraint.name}"] += int(np.isneginf(term).sum())
+    def _count_rejections(self, batch: "Batch", terms: Floats) -> None:
+        self.rejections.update(batch.status_names[~batch.accepted].tolist())
+        for constraint, term in zip(self.constraints, terms.T, strict=True):
+            if count := int(np.isneginf(term).sum()):
+                self.rejections[f"ruled out by {constraint.name}"] += count
 
     def _rejected(self, count: int) -> tuple[Floats, Floats]:
         records = np.full((count, len(self.columns)), np.nan)

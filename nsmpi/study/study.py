@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.catalogue import parse_constraint
+from nsmpi.declarations import Parameter, Quantity, upright
 from nsmpi.inputs.settings import (
     Arrays,
     FileSettings,
@@ -23,6 +25,7 @@ from nsmpi.inputs.settings import (
 from nsmpi.inputs.trust import Trust, admit
 from nsmpi.posterior.target import Target
 from nsmpi.priors.priors import Priors
+from nsmpi.stars.batch import Batch
 from nsmpi.stars.solver import Filters, Solver
 from nsmpi.study.sections import (
     ModelSettings,
@@ -162,7 +165,31 @@ class Study:
         """How each input file was understood."""
         return [f"{part.input_file}: {note}" for part in self.parts.values() for note in part.notes]
 
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """The declaration of each parameter, in the order of `priors.names`."""
+        return self.solver.model.declared(Parameter)
+
+    def describe(self, name: str) -> Quantity:
+        """The usual spelling, unit and label of a parameter, a quantity, `lnL` or `lnL_NAME`.
+
+        NAME is that of a constraint or a scenario. An unknown name raises InputError.
+        """
+        if name in self.priors:
+            return self.parameters[name]
+        if name == "lnL":
+            return Quantity(name, "", r"\ln\mathcal{L}")
+        if (term := name.removeprefix("lnL_")) != name:
+            require_known("constraint or scenario", term, [*self.constraints, *self.scenarios])
+            return Quantity(name, "", rf"\ln\mathcal{{L}}_{{{upright(term)}}}")
+        return self.solver.vocabulary.describe(name)
+
+    def solve(self, theta: ArrayLike) -> Batch:
+        """The EOSs and stars of rows with the columns `priors.names`, which all belong to it."""
+        return Target(self.solver, self.priors).solve(theta)
+
     def target(self, scenario: str, **solver_changes: Any) -> Target:
+        """A scenario's likelihood and prior. The keywords replace settings of the solver."""
         require_known("scenario", scenario, self.scenarios)
         solver = replace(self.solver, **solver_changes) if solver_changes else self.solver
         return Target(solver, self.priors, self.scenarios[scenario].constraints)
