@@ -63,7 +63,7 @@ def extensions() -> list[Extension]:
                 extra_compile_args=FLAGS + flags + EXTRA,
                 extra_link_args=EXTRA,
                 define_macros=[("LANES", str(lanes))],
-                depends=[str(path) for path in sources.rglob("*.pxd")],
+                depends=[str(path) for path in sources.rglob("*.px[di]")],
             )
             built += cythonize(
                 extension,

@@ -21,6 +21,7 @@ from models.crossover cimport Crossover, crossover_states
 from models.hadronic cimport Nuclear, NuclearColumns, hadronic_states, nuclear_columns
 from models.maxwell cimport Maxwell
 from numerics cimport constants
+from numerics.checks cimport require
 from numerics.memory cimport Pool, add_to_pool, allocate
 from stars.curve cimport CurveScratch, Polyline, trace_curve
 from stars.family cimport (
@@ -92,12 +93,6 @@ CONSTANTS = {
     "SOLAR_MASS_KM": constants.SOLAR_MASS_KM,
     "DYN_PER_CM2": constants.DYN_PER_CM2,
 }
-
-
-cdef int require(bint condition, str fault) except -1:
-    if not condition:
-        raise ValueError(fault)
-    return 0
 
 
 cdef struct Workspace:

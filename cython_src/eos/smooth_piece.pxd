@@ -14,7 +14,16 @@ cdef extern from *:
     const double LOG_PRESSURE_STEP "0.55"
     const double NARROWEST_STEP "2e-4"  # in ln eps; cusps, as at the muon threshold, stop here
 
-cdef struct Piece:
+# Nodes 2i, 2i + 1 and 2i + 2 are a step. The builder has two such lists, and refines from one
+# into the other; `builder.pending` lists the nodes that have a coordinate but no matter yet.
+cdef struct Mesh:
+    Node* nodes
+    bint* settled  # at a step's first node: whether the step has passed `is_resolved`
+    int count
+    int pending
+    bint ended  # cs2 reaches zero at the last node
+
+cdef struct Source:
     StateFunction function
     const void* model
 
@@ -106,57 +115,76 @@ cdef inline int cut_at_end(
     return first + 3
 
 
+cdef inline void end_where_unstable(
+    Builder* builder, StateFunction function, const void* model, Mesh* mesh
+) noexcept nogil:
+    """Cut the mesh before its first node with cs2 <= 0, if there is one."""
+    cdef int bad, _
+    for _ in range(20):  # A cut may itself land just past the end, and is then repeated.
+        bad = 0
+        while bad < mesh.count and mesh.nodes[bad].cs2 > 0.0:
+            bad += 1
+        if bad == mesh.count or (mesh.ended and mesh.count == 1):
+            return
+        mesh.count = 1 if bad == 0 else cut_at_end(builder, function, model, mesh.nodes, bad)
+        mesh.settled[max(mesh.count - 3, 0)] = False  # The last step is new.
+        mesh.ended = True
+
+
+cdef inline void add_halves(Builder* builder, const Node* step, Mesh* finer) noexcept nogil:
+    """Continue `finer`, whose last node starts `step`, with two steps whose middles are pending."""
+    cdef int first, half
+    for half in range(2):
+        first = finer.count - 1
+        finer.nodes[first + 1].coordinate = 0.5 * (
+            step[half].coordinate + step[half + 1].coordinate
+        )
+        finer.nodes[first + 2], finer.settled[first] = step[half + 1], False
+        builder.pending[finer.pending] = first + 1
+        finer.pending += 1
+        finer.count += 2
+
+
+cdef inline void refine(Builder* builder, const Mesh* mesh, Mesh* finer) noexcept nogil:
+    """Copy the steps that are resolved, and halve the others."""
+    cdef const Node* step
+    cdef bint settled
+    cdef int i
+    finer.nodes[0], finer.count, finer.pending, finer.ended = mesh.nodes[0], 1, 0, mesh.ended
+    for i in range(0, mesh.count - 1, 2):
+        step = &mesh.nodes[i]
+        settled = mesh.settled[i] or is_resolved(builder, step, mesh.ended and i == mesh.count - 3)
+        if not settled and mesh.count + finer.pending + 2 > MAX_NODES:
+            builder.eps_unresolved = min(builder.eps_unresolved, step.eps)
+            settled = True
+        if settled:
+            finer.settled[finer.count - 1] = True
+            finer.nodes[finer.count], finer.nodes[finer.count + 1] = step[1], step[2]
+            finer.count += 2
+        else:
+            add_halves(builder, step, finer)
+
+
 cdef inline int resolve_piece(
     Builder* builder, StateFunction function, const void* model, Node** result
 ) noexcept nogil:
-    """Refine the seeds into nodes, and count them. Sets `ended` if cs2 reaches zero on the way."""
-    cdef int count = 2 * builder.seed_count - 1, side = 0, i, new, grown, _
-    cdef Node* nodes = builder.nodes[0]
-    cdef Node* finer
-    cdef bint ended = False, settled
-    for i in range(count):
-        nodes[i].coordinate = 0.5 * (builder.seeds[i // 2] + builder.seeds[(i + 1) // 2])
-        builder.pending[i] = i
-        builder.settled[0][i] = False
-    new = count
-    while new > 0:
-        fill_nodes(builder, function, model, nodes, new)
-        # A cut may itself land just past the end, and is then repeated.
-        for _ in range(20):
-            i = 0
-            while i < count and nodes[i].cs2 > 0.0:
-                i += 1
-            if i == count or (ended and count == 1):
-                break
-            count = 1 if i == 0 else cut_at_end(builder, function, model, nodes, i)
-            builder.settled[side][max(count - 3, 0)] = False
-            ended = True
-        finer = builder.nodes[1 - side]
-        new = grown = 0
-        for i in range(0, count - 1, 2):
-            finer[grown] = nodes[i]
-            settled = builder.settled[side][i] or is_resolved(
-                builder, &nodes[i], ended and i == count - 3
-            )
-            if not settled and count + new + 2 > MAX_NODES:
-                builder.eps_unresolved = min(builder.eps_unresolved, nodes[i].eps)
-                settled = True
-            if settled:
-                finer[grown + 1] = nodes[i + 1]
-                builder.settled[1 - side][grown] = True
-                grown += 2
-                continue
-            finer[grown + 1].coordinate = 0.5 * (nodes[i].coordinate + nodes[i + 1].coordinate)
-            finer[grown + 2] = nodes[i + 1]
-            finer[grown + 3].coordinate = 0.5 * (nodes[i + 1].coordinate + nodes[i + 2].coordinate)
-            builder.settled[1 - side][grown] = builder.settled[1 - side][grown + 2] = False
-            builder.pending[new], builder.pending[new + 1] = grown + 1, grown + 3
-            new += 2
-            grown += 4
-        finer[grown] = nodes[count - 1]
-        nodes, count, side = finer, grown + 1, 1 - side
-    result[0], builder.ended = nodes, ended
-    return count
+    """Refine the seeds into nodes, and count them. Sets `ended` if cs2 reaches zero on the way.
+
+    Each round halves all the steps that need it, so that the model sees whole vectors of states.
+    """
+    cdef int count = 2 * builder.seed_count - 1, i
+    cdef Mesh mesh = Mesh(&builder.nodes[0][0], &builder.settled[0][0], count, count, False)
+    cdef Mesh finer = Mesh(&builder.nodes[1][0], &builder.settled[1][0], 0, 0, False)
+    for i in range(count):  # The seeds, and the points halfway between them.
+        mesh.nodes[i].coordinate = 0.5 * (builder.seeds[i // 2] + builder.seeds[(i + 1) // 2])
+        mesh.settled[i], builder.pending[i] = False, i
+    while mesh.pending > 0:
+        fill_nodes(builder, function, model, mesh.nodes, mesh.pending)
+        end_where_unstable(builder, function, model, &mesh)
+        refine(builder, &mesh, &finer)
+        mesh, finer = finer, mesh
+    result[0], builder.ended = mesh.nodes, mesh.ended
+    return mesh.count
 
 
 cdef inline void append_nodes(Barotrope* barotrope, const Node* nodes, int count) noexcept nogil:
@@ -191,9 +219,9 @@ cdef inline bint append_piece(
     return not builder.ended
 
 
-cdef inline void margin_to_last_eps(const void* piece, States* states) noexcept nogil:
+cdef inline void margin_to_last_eps(const void* source, States* states) noexcept nogil:
     cdef int i
-    (<const Piece*>piece).function((<const Piece*>piece).model, states)
+    (<const Source*>source).function((<const Source*>source).model, states)
     for i in range(states.count):
         states.margin[i] = LAST_EPS - states.eps[i]
 
@@ -202,9 +230,9 @@ cdef inline double stop_before(
     Builder* builder, StateFunction function, const void* model, double low, double high
 ) noexcept nogil:
     """`high`, or the coordinate before it at which eps reaches the end of every EOS."""
-    cdef Piece piece = Piece(function, model)
+    cdef Source source = Source(function, model)
     cdef double stop = first_zero(
-        margin_to_last_eps, &piece, &builder.states, builder.states.margin,
+        margin_to_last_eps, &source, &builder.states, builder.states.margin,
         low, high, 8, 1e-4 * low,
     )
     return high if isnan(stop) else stop

@@ -8,6 +8,8 @@ import numpy as np
 
 from libc.math cimport INFINITY, M_PI, M_SQRT1_2, erfc, exp, lgamma, log, sqrt
 
+from numerics.checks cimport require
+
 cdef enum:
     # The most components. Loops of a fixed length stay in registers.
     ROOM = 8
@@ -17,16 +19,13 @@ cdef enum:
     COMPONENT
     SIZE
 
-cdef enum:
-    # Entries of the tallies, as in nsmpi.sampler.tallies.
-    STEPS
-    ACCEPTED
-    INDEPENDENT
-    INDEPENDENT_ACCEPTED
-    CANDIDATES
-    LOG_LARGEST_WEIGHT
-    WEIGHT_SUM
-    SQUARED_WEIGHT_SUM
+# A walker's running sums. Weights are L * prior / proposal, of independent proposals, over the
+# largest so far.
+cdef struct Tallies:
+    double steps, accepted, independent, independent_accepted, candidates
+    double log_largest_weight, weight_sum, squared_weight_sum
+
+TALLIES = tuple(<object>Tallies(0, 0, 0, 0, 0, 0, 0, 0))
 
 # Keeps a point that rounds to a face of the cube (8.2 sd out) where every prior is finite.
 cdef double CUBE_MARGIN = 2.0**-53
@@ -77,6 +76,11 @@ cdef class Mixture:
         self.size, self.dimension = means.shape
         if (tails + self.dimension) % 2 or self.size > ROOM:
             raise ValueError(f"tails + dimension must be even, and components at most {ROOM}")
+        require(
+            weights.shape == (self.size,)
+            and np.shape(covariances) == (self.size, self.dimension, self.dimension),
+            "the weights, means and covariances differ in size",
+        )
         self.exponent = (tails + self.dimension) // 2
         self.log_norm = (
             lgamma(self.exponent) - lgamma(0.5 * tails) - 0.5 * self.dimension * log(tails * M_PI)
@@ -148,6 +152,7 @@ cdef class Mixture:
         """ln prior(z) - ln q(z)."""
         cdef Py_ssize_t n, i
         cdef double squares
+        require(points.shape[1] == self.dimension, "the points have another dimension")
         ratios = np.empty(points.shape[0])
         cdef double[::1] ratio = ratios
         with nogil:
@@ -190,6 +195,7 @@ cdef class Mixture:
         """
         cdef Py_ssize_t n, i, j, k, d = self.dimension
         cdef double claim, weighted, score = 0.0
+        require(points.shape[1] == d and weights.shape[0] == points.shape[0], "misshapen points")
         mass_array, first_array = np.zeros(self.size), np.zeros((self.size, d))
         second_array = np.zeros((self.size, d, d))
         cdef double[::1] mass = mass_array, offset = np.empty(d)
@@ -240,6 +246,13 @@ cdef class Moves:
         self.normals, self.uniforms = numbers.normals, numbers.uniforms
         self.chi_squares = numbers.chi_squares
         self.steps = len(numbers.local)
+        needed = self.steps if numbers.local.any() else 0
+        require(
+            self.log_thresholds.shape[0] == self.steps
+            and min(map(len, (numbers.normals, numbers.uniforms, numbers.chi_squares))) >= needed
+            and (self.normals.shape[1], self.uniforms.shape[1]) == (mixture.dimension, 2),
+            "a step lacks its random numbers",
+        )
         slots = self.labels_used = self.steps + 1
         self.z = self.points = np.empty((slots, mixture.dimension))
         self.log_weight = self.log_weights = np.empty(slots)
@@ -296,33 +309,35 @@ cdef class Moves:
                     self.settled = i
         return np.array(self.wanted[:count])
 
-    def tally(self, double[::1] tallies, Py_ssize_t candidates):
+    def tally(self, double[::1] sums, Py_ssize_t candidates):
         """Add the finished steps one by one, so that the sums ignore where runs were cut."""
         cdef Py_ssize_t i
         cdef double log_weight, weight, shrink
         cdef bint accepted
-        tallies[<int>STEPS] += self.steps
-        tallies[<int>CANDIDATES] += candidates
+        require(sums.shape[0] == len(TALLIES), "the sums do not fit the tallies")
+        cdef Tallies* tallies = <Tallies*>&sums[0]
+        tallies.steps += self.steps
+        tallies.candidates += candidates
         for i in range(1, self.steps + 1):
             accepted = self.slot_after[i] == i
-            tallies[<int>ACCEPTED] += accepted
+            tallies.accepted += accepted
             if self.local[i - 1]:
                 continue
-            tallies[<int>INDEPENDENT] += 1
-            tallies[<int>INDEPENDENT_ACCEPTED] += accepted
+            tallies.independent += 1
+            tallies.independent_accepted += accepted
             log_weight = self.log_weight[i] - self.log_chance[i]
             if log_weight == -INFINITY:
                 continue
-            if tallies[<int>WEIGHT_SUM] == 0:
-                tallies[<int>LOG_LARGEST_WEIGHT] = log_weight
-            elif log_weight > tallies[<int>LOG_LARGEST_WEIGHT]:
-                shrink = exp(tallies[<int>LOG_LARGEST_WEIGHT] - log_weight)
-                tallies[<int>WEIGHT_SUM] *= shrink
-                tallies[<int>SQUARED_WEIGHT_SUM] *= shrink * shrink
-                tallies[<int>LOG_LARGEST_WEIGHT] = log_weight
-            weight = exp(log_weight - tallies[<int>LOG_LARGEST_WEIGHT])
-            tallies[<int>WEIGHT_SUM] += weight
-            tallies[<int>SQUARED_WEIGHT_SUM] += weight * weight
+            if tallies.weight_sum == 0:
+                tallies.log_largest_weight = log_weight
+            elif log_weight > tallies.log_largest_weight:
+                shrink = exp(tallies.log_largest_weight - log_weight)
+                tallies.weight_sum *= shrink
+                tallies.squared_weight_sum *= shrink * shrink
+                tallies.log_largest_weight = log_weight
+            weight = exp(log_weight - tallies.log_largest_weight)
+            tallies.weight_sum += weight
+            tallies.squared_weight_sum += weight * weight
 
 
 def to_unit(const double[:, ::1] points):

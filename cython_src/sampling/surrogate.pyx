@@ -12,6 +12,8 @@ import numpy as np
 
 from libc.math cimport expf, pow, sqrt, sqrtf
 
+from numerics.checks cimport require
+
 cdef enum:
     HIDDEN = 32
     OUTPUTS = 8
@@ -30,6 +32,11 @@ cdef float TINY = 1e-12
 
 def layer_shapes(int dimension):
     return [(dimension + 1, HIDDEN), (HIDDEN + 1, HIDDEN), (HIDDEN + 1, OUTPUTS)]
+
+
+cdef int check_weights(Py_ssize_t count, Py_ssize_t inputs) except -1:
+    needed = sum([rows * columns for rows, columns in layer_shapes(inputs - 1)])
+    return require(inputs > 0 and count == needed, "the weights do not fit the inputs")
 
 
 cdef inline void combine(
@@ -106,6 +113,7 @@ def predict(const float[::1] weights, const float[:, ::1] inputs):
     cdef float second[HIDDEN + 1]
     cdef float out[HIDDEN]
     cdef float wide_last[(HIDDEN + 1) * HIDDEN]
+    check_weights(weights.shape[0], inputs.shape[1])
     results = np.empty((2, inputs.shape[0]))
     cdef double[:, ::1] result = results
     with nogil:
@@ -145,6 +153,9 @@ def train(
     const Py_ssize_t[::1] order,
 ):
     """Improve `weights` on the rows listed in `order`. A negative misfit marks an invalid point."""
+    check_weights(weights.shape[0], inputs.shape[1])
+    require(squared_misfits.shape[0] == inputs.shape[0], "each row needs a misfit")
+    require(np.all(np.asarray(order).astype(np.uintp) < inputs.shape[0]), "there is no such row")
     cdef Py_ssize_t b, i, size = inputs.shape[1], count = weights.shape[0]
     cdef Py_ssize_t middle = size * HIDDEN, last = middle + (HIDDEN + 1) * HIDDEN
     cdef Py_ssize_t row, step, steps = order.shape[0] // MINIBATCH

@@ -2,7 +2,7 @@
 #
 # For tides v = y - 4 pi r^3 eps / (m + 4 pi r^3 P), which has no cs2 in its equation and is
 # continuous across density jumps, the surface of a self-bound star included. For rotation
-# v = d ln(omega) / d ln(r), of the frame dragging.
+# v = d ln(omega) / d ln(r), of the frame dragging. docs/method.md derives the step.
 
 from eos.matter cimport Matter
 from numerics.vector_math cimport LANES, real, round_up, vlog
@@ -46,14 +46,48 @@ cdef inline void fill_coefficients(
             C[i] = <real>4.0 * x * metric * (rho + p)
 
 
+cdef inline real riccati(real v, real B, real C) noexcept nogil:
+    """dv / d ln(r)."""
+    return C - v * (B + v)
+
+
+cdef inline real change_over_step(
+    real v, real k0, bint from_centre, real w1, real B1, real C1, real w2, real B2, real C2
+) noexcept nogil:
+    """By how much v changes over one step of three-point collocation.
+
+    Along the step, t runs from 0 to 1; suffixes 1 and 2 are its middle and its end. w is
+    d ln(r) / dt, and k is dv/dt if v stays as it starts. With changes d1 and d2 in v, the true
+    slopes are k - damping d - w d^2, and the rule says d = (weights a) . (true slopes).
+    """
+    # At a centre k0 is 0 / 0, so the weights extrapolate it from the other two points.
+    cdef real a11 = <real>0.75 if from_centre else <real>(1.0 / 3.0)
+    cdef real a12 = <real>(-0.25) if from_centre else <real>(-1.0 / 24.0)
+    cdef real a21 = <real>1.0 if from_centre else <real>(2.0 / 3.0)
+    cdef real a22 = <real>0.0 if from_centre else <real>(1.0 / 6.0)
+    cdef real k1 = w1 * riccati(v, B1, C1), k2 = w2 * riccati(v, B2, C2)
+    cdef real damping1 = w1 * (B1 + v + v), damping2 = w2 * (B2 + v + v)
+
+    # Without the terms in d^2 that is two linear equations, m . d = b: Cramer's rule.
+    cdef real m11 = <real>1.0 + a11 * damping1, m12 = a12 * damping2
+    cdef real m21 = a21 * damping1, m22 = <real>1.0 + a22 * damping2
+    cdef real inverse = <real>1.0 / (m11 * m22 - m12 * m21)
+    cdef real b1 = <real>(5.0 / 24.0) * k0 + a11 * k1 + a12 * k2
+    cdef real b2 = <real>(1.0 / 6.0) * k0 + a21 * k1 + a22 * k2
+    cdef real d1 = (m22 * b1 - m12 * b2) * inverse, d2 = (m11 * b2 - m21 * b1) * inverse
+
+    # The same equations, with those terms on the right, correct d2.
+    cdef real square1 = w1 * d1 * d1, square2 = w2 * d2 * d2
+    cdef real lost1 = a11 * square1 + a12 * square2, lost2 = a21 * square1 + a22 * square2
+    return d2 - (m11 * lost2 - m21 * lost1) * inverse
+
+
 cdef inline void integrate_perturbation(
     Perturbation kind, const Block* block, real* interior, double* at_surface
 ) noexcept nogil:
-    """Lobatto collocation, solved implicitly since the equation is stiff near the centre."""
-    cdef real[MAX_STARS] v0, slope0, rate1, B1, C1, rate2, B2, C2
-    cdef real central, g0, g1, g2, v, k0, w1, w2, k1, k2, damp1, damp2, inverse
-    cdef real a11, a12, a21, a22, b1, b2, d1, d2, m11, m12, m21, m22
-    cdef real one = 1.0
+    """v at each star's surface. Steps are implicit, since the equation is stiff near the centre."""
+    cdef real[MAX_STARS] v0, slope0, rate1, B1, C1, rate2, B2, C2  # slope0 is dv/dg
+    cdef real central, g0, g1, g2, v, k0
     cdef const real* inner
     cdef const real* outer
     cdef bint going
@@ -69,6 +103,7 @@ cdef inline void integrate_perturbation(
         density = mean_density(point)
         central = 2.0 - 3.0 * density / (density + geometric_pressure(point))
         central = central if kind == TIDE else <real>0.0
+        # dg/dt at the three points, for g a parabola in t.
         to_middle = point.enthalpy - (point - 1).enthalpy
         to_end = point.enthalpy - (point - 2).enthalpy
         g0, g1, g2 = 4.0 * to_middle - to_end, to_end, 3.0 * to_end - 4.0 * to_middle
@@ -76,28 +111,14 @@ cdef inline void integrate_perturbation(
         fill_coefficients(kind, block, interior, top - 2, lanes, rate2, B2, C2)
         inner, outer = radii_at(interior, top), radii_at(interior, top - 2)
         for i in range(lanes):
-            # At a centre the slope is 0 / 0, so it is extrapolated from the other two points.
-            # A core much smaller than this step leaves no trace in v, and counts as a centre too.
+            # A core much smaller than this step leaves no trace in v, and counts as a centre.
             going = (i < fresh) & (inner[i] > <real>0.2 * outer[i])
             v = v0[i] if going else central
             k0 = g0 * slope0[i] if going else <real>0.0
-            a11 = <real>(1.0 / 3.0) if going else <real>0.75
-            a12 = <real>(-1.0 / 24.0) if going else <real>(-0.25)
-            a21 = <real>(2.0 / 3.0) if going else one
-            a22 = <real>(1.0 / 6.0) if going else <real>0.0
-            w1, w2 = g1 * rate1[i], g2 * rate2[i]
-            k1, k2 = w1 * (C1[i] - v * (B1[i] + v)), w2 * (C2[i] - v * (B2[i] + v))
-            damp1, damp2 = w1 * (B1[i] + v + v), w2 * (B2[i] + v + v)
-            m11, m12, m21, m22 = one + a11 * damp1, a12 * damp2, a21 * damp1, one + a22 * damp2
-            inverse = one / (m11 * m22 - m12 * m21)
-            b1 = <real>(5.0 / 24.0) * k0 + a11 * k1 + a12 * k2
-            b2 = <real>(1.0 / 6.0) * k0 + a21 * k1 + a22 * k2
-            d1, d2 = (m22 * b1 - m12 * b2) * inverse, (m11 * b2 - m21 * b1) * inverse
-            # A second solve takes in the term that is quadratic in the change of v.
-            k1, k2 = w1 * d1 * d1, w2 * d2 * d2
-            v += d2 - (m11 * (a21 * k1 + a22 * k2) - m21 * (a11 * k1 + a12 * k2)) * inverse
-            v0[i] = v
-            slope0[i] = rate2[i] * (C2[i] - v * (B2[i] + v))
+            v += change_over_step(
+                v, k0, not going, g1 * rate1[i], B1[i], C1[i], g2 * rate2[i], B2[i], C2[i]
+            )
+            v0[i], slope0[i] = v, rate2[i] * riccati(v, B2[i], C2[i])
     for i in range(block.count):
         at_surface[i] = v0[i]
 

@@ -27,7 +27,7 @@ _AT_A_TIME = 200  # tables held in memory
 _PICTURES = (".png", ".pdf", ".svg")
 
 
-def masses(text: str) -> list[float]:
+def numbers(text: str) -> list[float]:
     return [float(word) for word in listed(text)]
 
 
@@ -47,8 +47,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--baryon-mass", type=float, metavar="MEV", help="m in rest-mass density = m n")
     add("--surface", choices=SURFACES, help="whose crust, if any (default: from the table)")
     add = parser.add_argument_group("computing").add_argument
-    add("--masses", type=masses, default=MASSES, metavar="M,M", help="default: 1.4,2.0")
-    add("--extras", type=listed, default=(), metavar="X,X", help="I, M_baryon, crust_thickness ...")
+    add("--masses", type=numbers, default=MASSES, metavar="M,M", help="default: 1.4,2.0")
+    add("--extras", type=listed, default=(), metavar="X,X", help="I, redshift, P_2n0 ...")
+    add(
+        "--densities",
+        type=numbers,
+        default=(),
+        metavar="X,X",
+        help="P, eps and cs2 at these n / n0",
+    )
     add("--study", help="score each table against this study: a TOML file or a preset")
     add("--scenario", action="append", metavar="NAME", help="only this one (repeatable)")
     add = parser.add_argument_group("writing").add_argument
@@ -103,7 +110,7 @@ def _results(
     args: argparse.Namespace, paths: Sequence[Path], study: "Study | None"
 ) -> Iterator[tuple[Path, Stars | InputError, Score | None]]:
     """Each table's stars and score, or why it has none."""
-    options = {"masses": tuple(args.masses), "extras": tuple(args.extras)}
+    options = {key: tuple(vars(args)[key]) for key in ("masses", "extras", "densities")}
     options |= study_options(study) if study else {}
     for start in range(0, len(paths), _AT_A_TIME):
         group = paths[start : start + _AT_A_TIME]

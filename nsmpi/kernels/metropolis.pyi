@@ -3,6 +3,8 @@ import numpy as np
 from nsmpi.arrays import Floats, Ints
 from nsmpi.sampler.stride import StepNumbers
 
+TALLIES: tuple[str, ...]
+
 class Mixture:
     size: int
     dimension: int

@@ -6,7 +6,7 @@ import pytest
 from nsmpi import InputError, Solver
 from nsmpi.declarations import Parameter
 from nsmpi.eos.barotrope_table import builtin_crust, compile_tables
-from nsmpi.kernels import compiled
+from nsmpi.kernels import compiled, curve_likelihood, metropolis, surrogate
 from nsmpi.models import MODELS, Answer, Model, build_model
 from support.accuracy import accepted_draws
 
@@ -48,6 +48,25 @@ def test_questions_of_the_wrong_shape_are_refused():
         lambda: compiled.nuclear_matter(np.ones((1, 5)), one),
         lambda: compiled.uniform_pressure(np.ones((1, 6)), one[0], True),
         lambda: compiled.Tables(np.ones((2, 3)), np.array([0, 3]), np.array([0])),
+    ):
+        with pytest.raises(ValueError):
+            call()
+
+
+def test_likelihoods_and_the_samplers_loops_check_sizes_too():
+    curve = np.ones((1, 4)), np.ones((1, 4)), np.zeros((1, 4), np.int32)
+    mixture = metropolis.Mixture(np.ones(1), np.zeros((1, 2)), np.eye(2)[None], 8)
+    grid, single = np.ones((2, 2, 2), np.float32), np.ones((3, 3), np.float32)
+    for call in (
+        lambda: curve_likelihood.normal_peak(curve[0], np.ones((1, 3)), curve[2], np.ones((1, 5))),
+        lambda: curve_likelihood.normal_peak(*curve, np.ones((1, 4))),
+        lambda: curve_likelihood.normal_mean(*curve, np.ones(2), 1.0, False),
+        lambda: curve_likelihood.sample_density(np.ones(2), np.ones(1), single, np.ones(3)),
+        lambda: curve_likelihood.merger_integral(*curve, np.ones((2, 3)), grid, np.ones(5)),
+        lambda: curve_likelihood.pqcd_share(*np.ones((3, 2)), 1.0, np.ones(3), np.ones(2)),
+        lambda: metropolis.Mixture(np.ones(1), np.zeros((1, 3)), np.eye(2)[None], 7),
+        lambda: mixture.log_prior_ratios(np.ones((4, 1))),
+        lambda: surrogate.predict(single[0], single),
     ):
         with pytest.raises(ValueError):
             call()

@@ -10,7 +10,6 @@ from nsmpi.eos.formats.labels import Label, Units, identify
 from nsmpi.eos.formats.rows import Rows
 from nsmpi.eos.formats.units import (
     NUMBER_DENSITY,
-    SATURATION_DENSITY,
     UNITS,
     known_unit,
     unit_factor,
