@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from nsmpi.inputs.settings import require, require_known
 from nsmpi.quantities import canonical, describe
 from nsmpi.text.terminal import aligned
+from nsmpi_analysis.digits import interval, with_error
 from nsmpi_analysis.figures.style import COLOURS, PAGE, axis_label, new_figure, plain
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.prior import Estimate, evidence, filtered_prior
-from nsmpi_analysis.report.digits import interval, with_error
 from nsmpi_analysis.run import Run
 
 QUANTITIES = ("R_1.4", "R_2.0", "M_TOV", "Lambda_1.4", "cs2_max")

@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 
 from nsmpi.cli import main as nsmpi
 from nsmpi_analysis.compare import PRIORS, compare
-from nsmpi_analysis.report.digits import with_error
+from nsmpi_analysis.digits import with_error
 from nsmpi_analysis.reweight import reweight
 from nsmpi_analysis.run import Run
 

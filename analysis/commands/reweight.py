@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     from nsmpi.convergence import verdict_lines
     from nsmpi.runfile import RunFile
     from nsmpi.runfile.verdicts import judge_run
-    from nsmpi_analysis.report.digits import with_error
+    from nsmpi_analysis.digits import with_error
     from nsmpi_analysis.reweight import reweight
     from nsmpi_analysis.run import Run
 

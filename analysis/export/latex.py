@@ -7,9 +7,9 @@ from pathlib import Path
 from pylatexenc.latexencode import unicode_to_latex
 
 from nsmpi.quantities import describe
+from nsmpi_analysis.digits import MISSING, interval, with_error
 from nsmpi_analysis.reductions.chains import quantity_names, verdict
 from nsmpi_analysis.reductions.marginal import marginal
-from nsmpi_analysis.report.digits import MISSING, interval, with_error
 from nsmpi_analysis.run import Run
 
 INTERVALS = {68: ("q16", "q84"), 90: ("q05", "q95")}

@@ -54,6 +54,8 @@ SETTINGS: dict[Any, Any] = {
     "mathtext.fontset": "stix",
     "font.size": 9,
     "axes.titlesize": 9,
+    "figure.labelsize": 9,
+    "figure.titlesize": 10,
     "axes.titley": 1.0,  # found by measuring every tick otherwise
     "axes.linewidth": 0.6,
     "axes.formatter.useoffset": False,

@@ -9,10 +9,10 @@ from PIL import Image
 
 from nsmpi import convergence
 from nsmpi.quantities import describe
+from nsmpi_analysis import digits
 from nsmpi_analysis.reductions import leave_one_out
 from nsmpi_analysis.reductions.extrapolation import EXTRAPOLATIONS
 from nsmpi_analysis.reductions.summary import summary
-from nsmpi_analysis.report import digits
 from nsmpi_analysis.report.catalogue import Entry
 from nsmpi_analysis.report.terminal import headline_quantities, verdict_text
 from nsmpi_analysis.run import Run

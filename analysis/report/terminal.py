@@ -3,10 +3,10 @@
 from nsmpi.convergence import Verdict, verdict_lines
 from nsmpi.quantities import describe
 from nsmpi.text.terminal import aligned
+from nsmpi_analysis.digits import interval, rounded, with_error
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.extrapolation import EXTRAPOLATIONS
 from nsmpi_analysis.reductions.summary import summary
-from nsmpi_analysis.report.digits import interval, rounded, with_error
 from nsmpi_analysis.run import Run
 
 

@@ -17,7 +17,7 @@ MOST_UNCONVERGED_SHARE = 0.05
 FEWEST_SIMULATIONS = 20
 
 
-class Verdict:
+class RankTest:
     """Of one scenario, among `scenarios` that are judged together."""
 
     def __init__(
@@ -82,3 +82,6 @@ class Verdict:
             figure.suptitle(f"Calibration {self.word}: {count:,} simulations")
             figure.supxlabel("Posterior probability below the truth")
             figure.supylabel("Share of simulations")
+
+
+Verdict = RankTest

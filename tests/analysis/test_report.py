@@ -19,8 +19,8 @@ from nsmpi.outputs.folder import OutputFolder
 from nsmpi.study import preset_text
 from nsmpi_analysis import plots
 from nsmpi_analysis.cli import main
+from nsmpi_analysis.digits import interval, with_error
 from nsmpi_analysis.report import build
-from nsmpi_analysis.report.digits import interval, with_error
 from nsmpi_analysis.report.terminal import results_text
 from support.analysis_runs import accepted_draws, command, of_states, sampled
 from support.launching import require

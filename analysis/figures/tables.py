@@ -1,0 +1,49 @@
+"""The figure of `nsmpi star --plot`: tabulated EOSs and their stars."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from nsmpi.tables.stars import Stars
+from nsmpi_analysis.figures.style import (
+    COLOURS,
+    DASHES,
+    LABELS,
+    PAGE,
+    journal_style,
+    line_style,
+    new_figure,
+    plain,
+)
+
+MOST_NAMED = len(COLOURS) * len(DASHES)  # beyond this, the styles of lines repeat
+
+
+def draw_stars(tables: Sequence[Stars], path: Path) -> None:
+    """Write P(eps) up to the heaviest star's centre, M(R) and Lambda(M), in `path`'s format."""
+    with journal_style():
+        _figure(tables).savefig(path)
+
+
+def _figure(tables: Sequence[Stars]) -> Figure:
+    named = len(tables) <= MOST_NAMED
+    figure = new_figure(PAGE, 2.7 + 0.06 * len(tables) * named)
+    eos, radii, tides = figure.subplots(1, 3)
+    for i, stars in enumerate(tables):
+        top = stars["eps_c_TOV"]
+        matter = stars.batch.matter(eps=np.geomspace(min(50, top / 10), top, 400))
+        eos.loglog(matter.eps[0], matter.pressure[0], **line_style(i))
+        curve = stars.curve()
+        gaps = np.flatnonzero(np.diff(curve["branch"])) + 1  # an unstable stretch is not drawn
+        mass, radius, tidal = (np.insert(curve[x], gaps, np.nan) for x in ("M", "R", "Lambda"))
+        radii.plot(radius, mass, **line_style(i))
+        tides.semilogy(mass, tidal, **line_style(i))
+    eos.set(xlabel=LABELS["eps"], ylabel=LABELS["pressure"])
+    radii.set(xlabel=LABELS["R"], ylabel=LABELS["mass"])
+    tides.set(xlabel=LABELS["mass"], ylabel=LABELS["Lambda"])
+    if named:
+        names = [plain(Path(stars.name).name[-40:]) for stars in tables]
+        figure.legend(eos.lines, names, loc="outside lower center", ncols=3)
+    return figure
