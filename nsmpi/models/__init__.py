@@ -6,10 +6,11 @@ from typing import Any
 
 from nsmpi.inputs.settings import require_known
 from nsmpi.models.base import Answer, Model
-from nsmpi.models.tabulated import PythonModel, TableModel
+from nsmpi.models.python import MatterModel, PythonModel
+from nsmpi.models.tabulated import TableModel
 from nsmpi.registry import Registry
 
-__all__ = ["MODELS", "Answer", "Model", "PythonModel", "TableModel", "build_model"]
+__all__ = ["MODELS", "Answer", "MatterModel", "Model", "PythonModel", "TableModel", "build_model"]
 
 MODELS = Registry("model", Model, __name__)
 

@@ -1,22 +1,33 @@
 """What the solver needs to know of a model, and what a model answers."""
 
+import copy
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats, Ints, Words
-from nsmpi.declarations import ENERGY_DENSITY, Parameter, PlugIn, Quantity, Rejection
+from nsmpi.declarations import (
+    ENERGY_DENSITY,
+    Column,
+    Declaration,
+    Parameter,
+    PlugIn,
+    Quantity,
+    Rejection,
+)
 from nsmpi.eos.barotrope_table import BarotropeTable, builtin_crust
 from nsmpi.errors import InputError
+from nsmpi.inputs.settings import require
 from nsmpi.kernels import compiled
 
 POSITIVE = (0.0, math.inf)
 CORE_START = (Quantity("n_t", "fm^-3", "n_t"), Quantity("P_t", ENERGY_DENSITY, "P_t"))
+_SOLVERS_OWN = set(compiled.SUMMARY) - {x.name for x in CORE_START}
 NO_CRUST_MATCH = Rejection("no_crust_match", "the core does not meet the crust at any density")
 # From a column's name, rows of the answer, and n and eps as (row, point): the column there.
 ColumnFunction = Callable[[str, Ints, Floats, Floats], Floats]
@@ -42,6 +53,8 @@ class Answer:
         n values of each Quantity that the model declares and the kernel does not find.
     column
         Gives each Column that the model declares.
+    reasons
+        In words, by row, where the model says more of a rejection than its name.
     """
 
     rows: Floats
@@ -49,6 +62,7 @@ class Answer:
     rejections: Words | None = None
     scalars: Mapping[str, Floats] = field(default_factory=dict)
     column: ColumnFunction | None = None
+    reasons: Mapping[int, str] = field(default_factory=dict)
 
 
 class Model(PlugIn):
@@ -60,11 +74,41 @@ class Model(PlugIn):
         By which a study file chooses it.
     kernel, kernel_options
         The kernel, and the numbers that it reads for every EOS.
+    in_python
+        Whether Python code makes its EOSs, which a run then checks for being repeatable.
+    vectorised
+        Whether many EOSs cost little more than one.
     """
 
     name: str
     kernel: str
     kernel_options: tuple[float, ...] = ()
+    in_python = False
+    vectorised = True
+
+    def declaring(self, declarations: Iterable[Declaration]) -> Self:
+        """A copy with further declarations; each replaces any of the same kind and name."""
+        model = copy.copy(self)
+        for cached in ("parameters", "quantities", "default_priors", "_bounds"):
+            vars(model).pop(cached, None)
+        merged = {(type(x), x.name): x for x in (*self.declarations, *declarations)}
+        model.declarations = tuple(merged.values())
+        model.require_free_names()
+        return model
+
+    def require_free_names(self) -> None:
+        """Refuse a scalar or column under a name that would hide another value, or be hidden."""
+        for name in self.declared(Quantity):
+            taken = name in (*_SOLVERS_OWN, *self.parameters, "status", "chain", "draw")
+            require(
+                name.isidentifier() and not (taken or name.endswith("_TOV") or name[:3] == "lnL"),
+                f"{name!r:.80} cannot name a model's scalar: it is taken, or not an identifier",
+            )
+        for name in self.declared(Column):
+            require(
+                name.isidentifier() and name not in ("P", "cs2", "eps", "pressure", "n"),
+                f"{name!r:.80} cannot name a model's column: it is taken, or not an identifier",
+            )
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:

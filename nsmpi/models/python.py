@@ -1,0 +1,250 @@
+"""Models written in Python, which give each EOS as a table of matter."""
+
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsmpi.arrays import Floats, Ints
+from nsmpi.declarations import Column, Declaration, Parameter, Quantity
+from nsmpi.eos.barotrope_table import SURFACES, compile_rows, find_fault, surface_codes
+from nsmpi.errors import InputError, Reject
+from nsmpi.inputs.settings import require, require_known
+from nsmpi.inputs.user_code import UserFunction
+from nsmpi.models.base import NO_CRUST_MATCH, Answer, Model
+from nsmpi.models.returned import Returned, further_keys, joined, read, table_shape
+
+FIRST_ROW = "first_row"  # as a surface: each table's first row decides its own
+SURFACE_CHOICES = (*SURFACES, FIRST_ROW)
+_PROBED_AT_ONCE, _PROBED_SINGLY = 101, 24  # EOSs that a probe sees, unless all are rejected
+Result = Mapping[str, Any] | Reject
+
+
+class MatterModel(Model):
+    """The base of a model written in Python: declare its parameters, and write `matter`.
+
+    Attributes
+    ----------
+    vectorised
+        Whether `matter` takes arrays and solves many EOSs, or takes floats and solves one.
+    surface
+        What lies below a table's first row: nothing, as it has its "own" crust; the solver's
+        "crust"; or nothing, as the matter is "self_bound". If none is stated, the first rows of
+        all its tables must point to the same one.
+    """
+
+    kernel = "tabulated"
+    in_python = True
+    surface: str | None = None
+    _first_surface: tuple[int, str] | None = None  # and the parameters at which it was seen
+
+    def __init_subclass__(cls) -> None:
+        cls.name = getattr(cls, "name", cls.__name__)
+
+    def matter(self, parameters: dict[str, Any]) -> Result:
+        """The matter of one EOS, or of many if the model is vectorised.
+
+        Parameters
+        ----------
+        parameters
+            By name: a float, or an array of n values if the model is vectorised.
+
+        Returns
+        -------
+        dict or Reject
+            `eps` and `pressure` in MeV/fm^3, perhaps `n` in fm^-3, and each declared Column, as
+            (rows,) or (n, rows); and each declared Quantity, as a float or (n,). A table ends
+            before its first NaN or masked value. To reject one EOS, raise or return `Reject`.
+            A vectorised model gives a `status` for each: "ok", or the reason.
+        """
+        raise InputError(f"{type(self).__name__} must have a method matter(self, parameters)")
+
+    @property
+    def statuses(self) -> tuple[str, ...]:
+        joins = (NO_CRUST_MATCH.name,) if self.surface not in ("own", "self_bound") else ()
+        return tuple(dict.fromkeys([*super().statuses, *joins]))
+
+    def answer(self, theta: Floats) -> Answer:
+        parts = [self._returned(rows) for rows in ([theta] if self.vectorised else theta[:, None])]
+        returned = parts[0] if len(parts) == 1 else joined(parts)
+        kept = returned.statuses == ""
+        starts = np.append(returned.starts[:-1][kept], returned.starts[-1])
+        if fault := find_fault(returned.matter, starts):
+            raise InputError(f"the model's table for {self._at(theta[kept][fault[0]])}: {fault[1]}")
+        rows = np.full((starts[-1], 3), np.nan)
+        rows[:, : returned.matter.shape[1]] = returned.matter
+        surfaces = self._surfaces(rows[starts[:-1]], theta[kept])
+        return Answer(
+            rows=(kept.cumsum() - 1.0)[:, None],
+            tables=compile_rows(rows, starts, surfaces) if kept.any() else None,
+            rejections=None if kept.all() else returned.statuses,
+            scalars=returned.scalars,
+            column=returned.column if returned.columns else None,
+            reasons=returned.reasons,
+        )
+
+    def probed(self, theta: ArrayLike) -> Self:
+        """A copy with one surface, which declares every scalar and column that it returns.
+
+        Parameters
+        ----------
+        theta
+            Rows of parameters, such as draws from the prior. Only the first few are solved, or
+            as many as it takes to find one that the model does not reject.
+        """
+        rows, model, found = self.check(theta), self.declaring(()), 0
+        size = _PROBED_AT_ONCE if self.vectorised else 1
+        for start in range(0, len(rows), size):
+            part = rows[start : start + size]
+            model, returned = model._probed_on(part)
+            filled = np.diff(returned.starts) > 0
+            model._surfaces(returned.matter[returned.starts[:-1][filled]], part[filled])
+            found += int((returned.statuses == "").sum())
+            if found and start + size >= _PROBED_SINGLY:
+                break
+        if model.surface is None and model._first_surface:
+            model.surface = SURFACES[model._first_surface[0]]
+        return model
+
+    def _probed_on(self, theta: Floats) -> tuple[Self, Returned]:
+        try:
+            result = self._result(theta)
+            keys = further_keys(result, len(theta))
+            # With as many EOSs as rows, a scalar of each would look like a column of all.
+            if keys and len(theta) > 1 and table_shape(result, len(theta))[1] == len(theta):
+                keys = further_keys(self._result(theta[1:]), len(theta) - 1)
+        except (Exception, SystemExit) as error:
+            raise self._diagnosis(theta, error) from error
+        known = {*self.quantities, *self.declared(Column)}
+        model = self.declaring([x for x in keys if x.name not in known])
+        try:
+            return model, model._read(result, len(theta))
+        except InputError as error:
+            raise model._diagnosis(theta, error) from error
+
+    def _result(self, theta: Floats, as_floats: bool = False) -> Result:
+        if self.vectorised and not as_floats:
+            return self.matter(dict(zip(self.parameters, theta.T.copy(), strict=True)))
+        try:
+            return self.matter(dict(zip(self.parameters, theta[0].tolist(), strict=True)))
+        except Reject as rejection:
+            return rejection
+
+    def _read(self, result: Result, count: int) -> Returned:
+        return read(result, count, self.quantities, self.declared(Column))
+
+    def _returned(self, theta: Floats) -> Returned:
+        try:
+            return self._read(self._result(theta), len(theta))
+        except (Exception, SystemExit) as error:
+            raise self._diagnosis(theta, error) from error
+
+    def _diagnosis(self, theta: Floats, error: BaseException) -> InputError:
+        """The one line for a failed call, with the row that fails on its own if there is one."""
+        at = f"{len(theta)} rows at once, of which the first is {self._at(theta[0])}"
+        if len(theta) == 1:
+            at = self._at(theta[0])
+        for row in theta[:, None] if len(theta) > 1 else ():
+            try:
+                self._read(self._result(row), 1)
+            except (Exception, SystemExit) as own:
+                theta, error, at = row, own, self._at(row[0])
+                break
+        if self.vectorised and self._solves_floats(theta):
+            return InputError(
+                "the model takes floats and solves one EOS, but is given arrays: write "
+                "vectorised = false in [model], or vectorised=False in Python"
+            )
+        return InputError(f"the model fails for {at}: {_cause(error)}")
+
+    def _solves_floats(self, theta: Floats) -> bool:
+        with suppress(Exception, SystemExit):
+            result = self._result(theta, as_floats=True)
+            further_keys(result, 1)
+            return isinstance(result, Reject) or np.ndim(result["pressure"]) == 1
+        return False
+
+    def _surfaces(self, first_rows: Floats, theta: Floats) -> Ints:
+        """Each table's place in SURFACES."""
+        if self.surface not in (None, FIRST_ROW):
+            require_known("surface", self.surface, SURFACE_CHOICES)
+            return np.full(len(theta), SURFACES.index(self.surface))
+        codes = surface_codes(first_rows[:, 0], first_rows[:, 1])
+        if self.surface is None and len(codes):
+            # No result depends on which table comes first: any that differs from it is refused.
+            code, at = self._first_surface = self._first_surface or (codes[0], self._at(theta[0]))
+            if (others := np.flatnonzero(codes != code)).size:
+                one, other = SURFACES[code], SURFACES[codes[others[0]]]
+                raise InputError(
+                    f'the model states no surface, and its first rows disagree: "{one}" for {at}, '
+                    f'but "{other}" for {self._at(theta[others[0]])}; add surface = "{one}" or '
+                    f'surface = "{other}"'
+                )
+        return codes
+
+    def _at(self, row: Floats) -> str:
+        pairs = zip(self.parameters, row.tolist(), strict=True)
+        return " ".join(f"{name}={value!r}" for name, value in pairs)
+
+
+class PythonModel(MatterModel):
+    """A model from a function, which does what `MatterModel.matter` does.
+
+    Parameters
+    ----------
+    function
+        From a dict of the parameters to a dict of `eps`, `pressure` and anything declared.
+    parameters
+        Their names, or a `Parameter` for each, with its unit, label and default prior.
+    vectorised, surface
+        As for `MatterModel`.
+    declarations
+        A `Quantity` for each scalar that it returns and a `Column` for each column, unless
+        `probed` is to find them; and perhaps a `Rejection` for each status.
+    """
+
+    name = "python"
+    registered = False
+
+    def __init__(
+        self,
+        function: Callable[[dict[str, Any]], Result],
+        parameters: Sequence[str | Parameter],
+        *,
+        vectorised: bool = True,
+        surface: str | None = None,
+        declarations: Sequence[Declaration] = (),
+    ) -> None:
+        if surface is not None:
+            require_known("surface", surface, SURFACE_CHOICES)
+        require(isinstance(vectorised, bool), f"vectorised must be True or False, not {vectorised}")
+        self.function, self.vectorised, self.surface = function, vectorised, surface
+        named = (x if isinstance(x, Quantity) else Parameter(x) for x in parameters)
+        self.declarations = (*named, *declarations)
+        self.require_free_names()
+
+    def matter(self, parameters: dict[str, Any]) -> Result:
+        if isinstance(self.function, UserFunction):
+            return self.function.compiled()(parameters, **self.function.options)  # type: ignore[no-any-return]
+        return self.function(parameters)
+
+    def answer(self, theta: Floats) -> Answer:
+        if isinstance(self.function, UserFunction):
+            self.function.compiled()  # Code that is barred or does not load is no fault of a row.
+        return super().answer(theta)
+
+
+def _cause(error: BaseException) -> str:
+    """What went wrong, and the line of the user's code where it did."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, Reject):
+        return 'a vectorised model does not raise Reject, but returns a "status" for each EOS'
+    frames = [x for x in traceback.extract_tb(error.__traceback__) if x.filename != __file__]
+    # The first is the user's file; the last may be deep in a library.
+    own = [x for x in frames if x.filename == frames[0].filename]
+    where = f"{own[-1].filename}, line {own[-1].lineno}: " if own else ""
+    return where + " ".join(f"{type(error).__name__}: {error}".split())
