@@ -1,9 +1,11 @@
 """EOS parameters on a command line: NAME=VALUE words, or a table with one EOS in each row."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
 from nsmpi.errors import InputError
@@ -16,11 +18,15 @@ def names_a_table(words: Sequence[str]) -> bool:
     return len(words) == 1 and ("=" not in words[0] or Path(words[0]).exists())
 
 
-def read_parameters(words: Sequence[str], model: Model, fixed: Mapping[str, float]) -> Floats:
-    """Rows of all the model's parameters. Those not given are taken from `fixed`."""
-    if names_a_table(words):
-        return _read_table(Path(words[0]), model, fixed)
-    return _read_pairs(words, model, fixed)
+def read_parameters(
+    words: Sequence[str], model: Model, fixed: Mapping[str, float], further: Sequence[str] = ()
+) -> Floats:
+    """Rows of the model's parameters and then `further` ones; any not given are from `fixed`."""
+    names = (*model.parameters, *further)
+    is_table = names_a_table(words)
+    given, count = _read_table(Path(words[0]), names) if is_table else _read_pairs(words, names)
+    with located(words[0]) if is_table else nullcontext():
+        return _rows({**fixed, **given}, count, model, further)
 
 
 def listed(text: str) -> list[str]:
@@ -41,17 +47,26 @@ def number(name: str, text: str) -> float:
         raise InputError(f"{name}: {text!r} is not a number") from None
 
 
-def _require_all(model: Model, given: Iterable[str]) -> None:
-    missing = [name for name in model.parameters if name not in given]
+def _rows(
+    given: Mapping[str, ArrayLike], count: int, model: Model, further: Sequence[str]
+) -> Floats:
+    names, own = (*model.parameters, *further), len(model.parameters)
+    missing = [name for name in names if name not in given]
+    others = f", and the study's constraints take {' '.join(further)}" if further else ""
     require(
         not missing,
         f"no value for {', '.join(missing)}; "
-        f"the {model.name} model takes {' '.join(model.parameters)}",
+        f"the {model.name} model takes {' '.join(model.parameters)}{others}",
     )
+    theta = np.column_stack([np.broadcast_to(given[name], count) for name in names]).astype(float)
+    model.check(theta[:, :own])
+    for row, column in np.argwhere(~np.isfinite(theta))[:1]:
+        value = theta[row, column]
+        raise InputError(f"{names[column]} = {value} in row {row + 1}: it must be finite")
+    return theta
 
 
-def _read_pairs(words: Sequence[str], model: Model, fixed: Mapping[str, float]) -> Floats:
-    names = model.parameters
+def _read_pairs(words: Sequence[str], names: Sequence[str]) -> tuple[Mapping[str, ArrayLike], int]:
     spelling = {name.casefold(): name for name in names} | {name: name for name in names}
     given: dict[str, float] = {}
     for typed, text in map(pair, words):
@@ -59,20 +74,12 @@ def _read_pairs(words: Sequence[str], model: Model, fixed: Mapping[str, float]) 
         require_known("parameter", name, names)
         require(name not in given, f"{name} is given twice")
         given[name] = number(name, text.removesuffix(","))
-    given = {**fixed, **given}
-    _require_all(model, given)
-    return model.check([given[name] for name in names])
+    return given, 1
 
 
-def _read_table(path: Path, model: Model, fixed: Mapping[str, float]) -> Floats:
-    names = model.parameters
+def _read_table(path: Path, names: Sequence[str]) -> tuple[Mapping[str, ArrayLike], int]:
     table = read_columns(path)
     require(table.names, f"{path} needs a header that names its columns: {' '.join(names)}")
     present = [name for name in names if table.find(name) is not None]
-    with located(str(path)):
-        _require_all(model, [*present, *fixed])
     values = table.read(present)
-    given: dict[str, float | Floats] = {**fixed, **dict(zip(present, values.T, strict=True))}
-    theta = np.column_stack([np.broadcast_to(given[name], len(values)) for name in names])
-    with located(str(path)):
-        return model.check(theta)
+    return dict(zip(present, values.T, strict=True)), len(values)
