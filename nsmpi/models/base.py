@@ -78,13 +78,16 @@ class Model(PlugIn):
         Whether Python code makes its EOSs, which a run then checks for being repeatable.
     vectorised
         Whether many EOSs cost little more than one.
+    surface
+        That of a model made of tables; see `MatterModel`.
     """
 
     name: str
     kernel: str
     kernel_options: tuple[float, ...] = ()
     in_python = False
-    vectorised = True
+    vectorised: bool = True
+    surface: str | None = None
 
     def declaring(self, declarations: Iterable[Declaration]) -> Self:
         """A copy with further declarations; each replaces any of the same kind and name."""
@@ -169,6 +172,10 @@ class Model(PlugIn):
     def answer(self, theta: Floats) -> Answer:
         """The model's answer for one or more checked rows. By default the kernel takes them."""
         return Answer(theta)
+
+    def probed(self, theta: ArrayLike) -> Self:
+        """The model with whatever only running it can tell, found from rows of parameters."""
+        return self
 
     def nuclear_matter(self, theta: ArrayLike, n: ArrayLike) -> dict[str, Floats] | None:
         """symmetry_energy and proton_fraction for each row and density, if it has them."""

@@ -38,7 +38,6 @@ class MatterModel(Model):
 
     kernel = "tabulated"
     in_python = True
-    surface: str | None = None
     _first_surface: tuple[int, str] | None = None  # and the parameters at which it was seen
 
     def __init_subclass__(cls) -> None:
