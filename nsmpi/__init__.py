@@ -7,21 +7,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nsmpi.errors import InputError
+    from nsmpi.errors import InputError, Reject
+    from nsmpi.parallel.failures import Stopped
     from nsmpi.posterior.evaluation import evaluate, explain
+    from nsmpi.run.sampling import sample
     from nsmpi.stars.solver import Filters, Solver
     from nsmpi.study import load_study
     from nsmpi.tables import star
 
-__all__ = ["Filters", "InputError", "Solver", "evaluate", "explain", "load_study", "star"]
+__all__ = [
+    "Filters",
+    "InputError",
+    "Reject",
+    "Solver",
+    "Stopped",
+    "evaluate",
+    "explain",
+    "load_study",
+    "sample",
+    "star",
+]
 
 _HOMES = {
     "Filters": "stars.solver",
     "InputError": "errors",
+    "Reject": "errors",
     "Solver": "stars.solver",
+    "Stopped": "parallel.failures",
     "evaluate": "posterior.evaluation",
     "explain": "posterior.evaluation",
     "load_study": "study",
+    "sample": "run.sampling",
     "star": "tables",
 }
 

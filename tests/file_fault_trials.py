@@ -17,9 +17,9 @@ from collections import Counter
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
-from nsmpi.commands.dispatch import THREAD_LIMITS
+from nsmpi.parallel.threads import ONE_THREAD
 
-os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))  # before NumPy loads
+os.environ.update(ONE_THREAD)  # before NumPy loads
 
 from nsmpi.cli import main as nsmpi
 from support import launching

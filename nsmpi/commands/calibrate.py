@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from nsmpi.commands.farm_options import add_farm_arguments, chosen_study, count
 from nsmpi.errors import InputError
 from nsmpi.parallel.signals import StopRequest, ignore_stop_signals
+from nsmpi.run.options import Invocation
 
 if TYPE_CHECKING:
     from nsmpi.parallel.farm import TaskPool
@@ -61,24 +62,30 @@ def _calibrate(args: Namespace, pool: "TaskPool", stop: StopRequest) -> int:
     scenarios = _simulable_scenarios(study)
     calibration, journal = Calibration(study, args.bias), Journal(args.output)
     options = {"command": "calibrate", "--bias": args.bias}
-    folder = results_folder(args, "calibration.json", [f"pp_{x}" for x in scenarios], study.inputs)
+    figures = [f"pp_{name}" for name in scenarios]
+    folder = results_folder(
+        args.output, "calibrate", args.overwrite, "calibration.json", figures, study.inputs
+    )
     for name in scenarios:
         require_repeatable(study.target(name))
     journal.prepare(study, options, args.resume, args.overwrite)
     numbers = range(args.simulations)
     tasks = {f"{name} {number}": (name, number) for name in scenarios for number in numbers}
-    results = journal.complete(pool, calibration.simulate, tasks, stop, args)
+    results = journal.complete(
+        pool, calibration.simulate, tasks, stop, Invocation(args.command_line)
+    )
 
-    from nsmpi.simulation.verdict import Verdict
+    from nsmpi.simulation.verdict import RankTest
+    from nsmpi_analysis.figures.simulations import draw_calibration
 
     summary = {}
     with folder.replacing() as drafts:
         for name in scenarios:
             simulations = [results[f"{name} {number}"] for number in numbers]
-            verdict = Verdict(calibration.names, simulations, len(scenarios))
-            verdict.draw(drafts / f"pp_{name}")
-            summary[name] = verdict.summary()
-            print(f"{name}: {verdict.describe()}")
+            test = RankTest(calibration.names, simulations, len(scenarios))
+            draw_calibration(test, study.describe, drafts / f"pp_{name}")
+            summary[name] = test.summary()
+            print(f"{name}: {test.describe()}")
         (drafts / "calibration.json").write_text(json.dumps(summary, indent=1) + "\n")
     print(f"The P-P plots and calibration.json are in {args.output}")
     return 0 if all(part["verdict"] == "passed" for part in summary.values()) else NOT_CALIBRATED

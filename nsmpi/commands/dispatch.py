@@ -12,14 +12,7 @@ from typing import NoReturn
 from nsmpi.errors import InputError
 from nsmpi.parallel import mpi
 from nsmpi.parallel.signals import STOP_SIGNALS
-
-THREAD_LIMITS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "BLIS_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
+from nsmpi.parallel.threads import ONE_THREAD
 
 
 class OneLineParser(argparse.ArgumentParser):
@@ -35,8 +28,7 @@ def dispatch(
     argv: Sequence[str] | None = None,
 ) -> int:
     """Run the command that `argv` names, from `package`.NAME, and give its exit status."""
-    # Before NumPy loads. Ranks and workers fill the cores, and a threaded sum is not reproducible.
-    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    os.environ.update(ONE_THREAD)  # before NumPy loads
     words = list(sys.argv[1:] if argv is None else argv)
     parser = OneLineParser(prog=program, description=description)
     parser.add_argument("--version", action="store_true", help="print the version and exit")

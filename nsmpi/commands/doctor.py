@@ -12,6 +12,7 @@ from nsmpi.errors import InputError
 from nsmpi.outputs import disk
 from nsmpi.parallel import mpi
 from nsmpi.parallel.launcher import find_launcher, inherits_srun_shell, own_mpiexec
+from nsmpi.parallel.world import World
 from nsmpi.run.progress import counted
 
 Finding = tuple[str, str, str]  # "ok" or "warn", the subject, and what was found
@@ -56,7 +57,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _software(world: mpi.World) -> list[Finding]:
+def _software(world: World) -> list[Finding]:
     from importlib.metadata import version
 
     import h5py
@@ -91,7 +92,7 @@ def _software(world: mpi.World) -> list[Finding]:
     ]
 
 
-def _trial_write(world: mpi.World, folder: Path) -> list[Finding]:
+def _trial_write(world: World, folder: Path) -> list[Finding]:
     """Every rank writes a chain of a small run file, just as a run does; rank 0 reads them all."""
     from contextlib import ExitStack
 

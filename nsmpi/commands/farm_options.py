@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nsmpi.commands.run import integer
+from nsmpi.commands.run import integer, study_changes
 from nsmpi.simulation import MOST_SIMULATIONS
 
 if TYPE_CHECKING:
@@ -43,8 +43,7 @@ def add_farm_arguments(parser: ArgumentParser, settings: dict[str, str]) -> None
 
 
 def chosen_study(args: Namespace, **fixed: Any) -> "Study":
-    from nsmpi.run.job import OVERRIDES
     from nsmpi.study import load_study
 
-    changes = {key: value for key in OVERRIDES if (value := vars(args).get(key)) is not None}
-    return load_study(args.study, **changes | fixed)
+    changes: dict[str, Any] = {**study_changes(args), **fixed}
+    return load_study(args.study, **changes)

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from nsmpi.arrays import ceil_div
 from nsmpi.commands.farm_options import add_farm_arguments, chosen_study, count
+from nsmpi.commands.run import study_changes
 from nsmpi.parallel import mpi
 from nsmpi.parallel.signals import StopRequest, ignore_stop_signals
+from nsmpi.run.options import Invocation, RunOptions
 from nsmpi.simulation import MOST_SIMULATIONS
 
 if TYPE_CHECKING:
@@ -82,9 +84,13 @@ def run(args: Namespace) -> int:
         from nsmpi.run.job import run_job
 
         study, forecast, simulations = world.from_root(lambda: _plan(args))
-        baseline = {"output": forecast.baseline, "scenarios": list(study.scenarios)}
-        job = {"thin": study.sampler.thin, "writer": "auto", "checkpoint": None, "progress": "auto"}
-        run_job(Namespace(**vars(args) | baseline | job), world, stop)
+        changes = study_changes(args)
+        changes.update({"scenarios": list(study.scenarios), "thin": study.sampler.thin})
+        invocation = Invocation(args.command_line)
+        baseline = RunOptions(
+            forecast.baseline, changes, args.resume, args.overwrite, invocation=invocation
+        )
+        run_job(args.study, baseline, world, stop)
         with task_pool(args.processes) as pool:
             _simulate(args, study, forecast, simulations, pool, stop)
     finally:
@@ -149,7 +155,9 @@ def _folder(args: Namespace, study: "Study") -> "OutputFolder":
     from nsmpi.simulation.results_folder import results_folder
 
     inputs = [*study.inputs, *map(Path, args.truth or ())]
-    return results_folder(args, "forecast.csv", ["forecast"], inputs)
+    return results_folder(
+        args.output, "forecast", args.overwrite, "forecast.csv", ["forecast"], inputs
+    )
 
 
 def _simulate(
@@ -163,15 +171,18 @@ def _simulate(
     from nsmpi.simulation.forecast import stars_name, unconverged_parameters
     from nsmpi.simulation.gains import Gains
     from nsmpi.simulation.journal import Journal
+    from nsmpi_analysis.figures.simulations import draw_forecast
 
     numbers, campaigns = range(simulations), forecast.campaigns
     tasks = {f"{stars_name(c)} {number}": (number, c) for number in numbers for c in campaigns}
-    results = Journal(args.output).complete(pool, forecast.simulate, tasks, stop, args)
+    results = Journal(args.output).complete(
+        pool, forecast.simulate, tasks, stop, Invocation(args.command_line)
+    )
     by_campaign = {c: [results[f"{stars_name(c)} {n}"] for n in numbers] for c in campaigns}
     gains = Gains(study.priors.free, forecast.precisions, by_campaign)
     with _folder(args, study).replacing() as drafts:
         gains.write_table(drafts / "forecast.csv")
-        gains.draw(drafts / "forecast")
+        draw_forecast(gains, study.describe, drafts / "forecast")
     print(f"\n{gains.describe()}")
     if names := unconverged_parameters(forecast.baseline):
         print(f"warning: the baseline has not converged in {', '.join(names)}; raise --steps")

@@ -3,9 +3,11 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from decimal import Decimal
 from pathlib import Path
+from typing import cast, get_args
 
 from nsmpi.parallel import mpi
 from nsmpi.parallel.signals import StopRequest
+from nsmpi.run.options import Invocation, ProgressStyle, RunOptions, StudyChanges, Writer
 
 
 def integer(text: str) -> int:
@@ -17,6 +19,12 @@ def integer(text: str) -> int:
     except ArithmeticError:
         pass
     raise ArgumentTypeError(f"{text!r} is not a whole number")
+
+
+def positive_integer(text: str) -> int:
+    if (number := integer(text)) < 1:
+        raise ArgumentTypeError(f"{text} is not 1 or more")
+    return number
 
 
 def seconds(text: str) -> float:
@@ -59,8 +67,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     job = parser.add_argument_group("options with no effect on the chains")
     job.add_argument(
+        "--processes",
+        type=positive_integer,
+        default=1,
+        metavar="N",
+        help="without mpiexec, work in this many processes on this machine (default: 1)",
+    )
+    job.add_argument(
         "--writer",
-        choices=("auto", "mpio", "mpi-io"),
+        choices=get_args(Writer),
         default="auto",
         help="how ranks write (default: h5py's mpio driver where it has one, else MPI-IO)",
     )
@@ -72,10 +87,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     job.add_argument(
         "--progress",
-        choices=("auto", "bar", "lines", "none"),
+        choices=get_args(ProgressStyle),
         default="auto",
         help="default: a bar on a terminal, and lines in a log",
     )
+
+
+def study_changes(args: Namespace) -> StudyChanges:
+    given = {key: vars(args).get(key) for key in StudyChanges.__annotations__}
+    return cast(StudyChanges, {key: value for key, value in given.items() if value is not None})
 
 
 def run(args: Namespace) -> int:
@@ -84,8 +104,19 @@ def run(args: Namespace) -> int:
     stop.listen()
     from nsmpi.run.job import run_job
 
+    options = RunOptions(
+        args.output,
+        study_changes(args),
+        resume=args.resume,
+        overwrite=args.overwrite,
+        processes=args.processes,
+        writer=args.writer,
+        checkpoint=args.checkpoint,
+        progress=args.progress,
+        invocation=Invocation(args.command_line),
+    )
     try:
-        run_job(args, world, stop)
+        run_job(args.study, options, world, stop)
     except SystemExit as error:  # It would pass for success, and leave the other ranks waiting.
         raise RuntimeError("the study's Python code tried to exit") from error
     return 0

@@ -14,7 +14,14 @@ RESUMABLE = 75  # EX_TEMPFAIL of sysexits.h
 
 
 class Stopped(Exception):
-    """A signal ended the work early, with nothing lost. The message says how to resume."""
+    """A signal ended the work early, with nothing lost. The message says how to resume.
+
+    `signal` is its number.
+    """
+
+    def __init__(self, message: str, signal: int = 0) -> None:
+        super().__init__(message)
+        self.signal = signal
 
 
 class StorageError(Exception):
@@ -52,3 +59,12 @@ class Failure(NamedTuple):
 
 class RemoteError(RuntimeError):
     """An exception in another process. The message is its traceback."""
+
+
+def portable(error: BaseException) -> BaseException:
+    """What another process raises in the place of `error`, which itself may not be picklable."""
+    if type(error) in (Stopped, StorageError, RemoteError, KeyboardInterrupt):
+        return error
+    if isinstance(error, InputError):
+        return InputError(str(error))
+    return RemoteError(Failure.of(error).text)

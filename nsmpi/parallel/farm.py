@@ -1,6 +1,5 @@
 """Task farms over a schwimmbad pool: one process, several, or the ranks of an MPI job."""
 
-import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +12,8 @@ import schwimmbad
 
 from nsmpi.errors import InputError
 from nsmpi.parallel import mpi
-from nsmpi.parallel.failures import Failure, RemoteError
+from nsmpi.parallel.failures import RemoteError, portable
+from nsmpi.parallel.launcher import available_cores as available_cores
 from nsmpi.parallel.signals import ignore_stop_signals
 
 Task = TypeVar("Task")
@@ -26,17 +26,15 @@ class Outcome:
 
     index: int
     result: Any = None
-    error: Exception | None = None
+    error: BaseException | None = None
 
 
 def _attempt(function: Callable[[Any], Any], numbered: tuple[int, Any]) -> Outcome:
     index, task = numbered
     try:
         return Outcome(index, function(task))
-    except InputError as error:
-        return Outcome(index, error=InputError(str(error)))
     except BaseException as error:  # sys.exit in a task too
-        return Outcome(index, error=RemoteError(Failure.of(error).text))
+        return Outcome(index, error=portable(error))
 
 
 class TaskPool:
@@ -101,10 +99,6 @@ def _start_worker_process() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # How the pool ends its workers.
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def task_pool(processes: int | None = None) -> Iterator[TaskPool]:
     """A pool of the job's MPI ranks under a launcher, or else of `processes` (None: every core).
@@ -115,7 +109,7 @@ def task_pool(processes: int | None = None) -> Iterator[TaskPool]:
     if processes is not None and processes < 1:
         raise InputError(f"the number of processes must be at least 1, not {processes}")
     world = mpi.world()
-    if world.size == 1:
+    if not isinstance(world, mpi.MpiWorld) or world.size == 1:
         count = processes or available_cores()
         if count == 1:
             yield TaskPool(schwimmbad.SerialPool())

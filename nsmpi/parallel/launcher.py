@@ -61,6 +61,10 @@ def inherits_srun_shell() -> bool:
     return has_terminal and (is_own_job or runs_no_script)
 
 
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def own_mpiexec() -> str:
     """That of this environment, if it has one: the first on PATH may be another library's."""
     path = Path(sys.prefix, "bin", "mpiexec")

@@ -1,11 +1,12 @@
-"""The ranks of a job. This is the only module that imports mpi4py, and only when ranks exist.
+"""The MPI ranks of a job. This is the only module that imports mpi4py, and only if ranks exist.
 
-Ranks wait for each other in `World.meet` alone. A rank that fails comes to the next meeting with
+Ranks wait for each other in `MpiWorld.meet` alone. A rank that fails comes to the next meeting with
 its failure, so all ranks learn of it, one prints it, and all leave with the same status.
 """
 
 import math
 import os
+import pickle
 import sys
 import threading
 import time
@@ -17,13 +18,15 @@ from functools import cache
 from typing import Any, NoReturn, TypeVar
 
 from nsmpi.errors import InputError
-from nsmpi.parallel.failures import BAD_INPUT, Failure
+from nsmpi.parallel.failures import BAD_INPUT, Failure, portable
 from nsmpi.parallel.launcher import Launcher, find_launcher
+from nsmpi.parallel.world import World
 
 T = TypeVar("T")
 
 MEETING_VALUES = 4
 PATIENCE = 5.0  # s that a failed rank waits for the others before it aborts them
+SCRIPT_PATIENCE = 120.0  # the same within a user's script, which an abort would end
 SPIN = 2e-4  # s of polling before a waiting rank starts to sleep
 NAP = 5e-4  # s
 
@@ -32,50 +35,50 @@ class PeerFailed(Exception):
     """Another rank failed, and reports the cause."""
 
 
-class World:
-    """All ranks of the job; `comm` is None for a process that runs alone, without MPI."""
+class MpiWorld(World):
+    """All ranks of the job. In a command, the first rank to fail prints the cause."""
 
-    def __init__(self, comm: Any = None) -> None:
-        self.comm = comm
-        self.rank: int = comm.rank if comm else 0
-        self.size: int = comm.size if comm else 1
-        self.is_root = self.rank == 0
+    def __init__(self, comm: Any, is_command: bool = True) -> None:
+        super().__init__(comm.rank, comm.size)
+        self.comm, self._is_command = comm, is_command
         self._meetings = comm.Dup() if self.size > 1 else None
-        self._status: int | None = None  # The agreed exit status, once a rank has failed.
+        self._cause: BaseException | None = None  # The agreed one, once a rank has failed.
 
     def meet(self, *values: float) -> list[float]:
-        """Wait for every rank, and give the maximum of each value over the ranks."""
         failed, maxima = self._reduce(0, values, math.inf)
         if failed:
-            self._status = failed % 256
+            self._cause = self.comm.bcast(None, root=self.size - failed)
             raise PeerFailed
         return maxima
 
     def from_root(self, compute: Callable[[], T]) -> T:
-        """Call `compute` on rank 0 only, and give its result to every rank."""
+        if self.size == 1:
+            return compute()
         value: Any = compute() if self.is_root else None
+        message = pickle.dumps(value)  # before the meeting, since this too may fail
         self.meet()
-        shared: T = self.comm.bcast(value) if self.size > 1 else value
+        message = self.comm.bcast(message)
+        shared: T = value if self.is_root else pickle.loads(message)
         return shared
 
     def gather(self, value: T) -> list[T]:
-        """Every rank's value on rank 0, and an empty list on the others."""
         self.meet()
         return (self.comm.gather(value) or []) if self.size > 1 else [value]
 
-    def fail(self, error: BaseException) -> int:
-        """Tell all ranks of `error`; the lowest that failed prints. Gives the common status."""
-        if self._status is None:
-            failure = Failure.of(error)
-            mine = 256 * (self.size - self.rank) + failure.status
+    def fail(self, error: BaseException) -> BaseException:
+        """Tell all ranks of `error`. The cause is that of the lowest rank that failed."""
+        if self._cause is None:
+            mine = self.size - self.rank
             try:
-                first, _ = self._reduce(mine, (), PATIENCE)
+                first, _ = self._reduce(mine, (), PATIENCE if self._is_command else SCRIPT_PATIENCE)
             except TimeoutError:
                 self.abort(error)
-            if first == mine:
-                print(failure.text, file=sys.stderr, flush=True)
-            self._status = first % 256
-        return self._status
+            if first == mine and self._is_command:
+                print(Failure.of(error).text, file=sys.stderr, flush=True)
+            if self.size > 1:
+                shared = self.comm.bcast(portable(error), root=self.size - first)
+            self._cause = error if first == mine else shared
+        return self._cause
 
     def abort(self, error: BaseException) -> NoReturn:
         """Print `error` and kill every rank, for when they cannot be brought to a meeting."""
@@ -93,11 +96,11 @@ class World:
         """
 
         def give_up() -> None:
-            failure = Failure.of(error)
-            if self._status is None and self.is_root:
+            failure = Failure.of(self._cause or error)
+            if self.is_root and not (self._cause and self._is_command):
                 print(failure.text, file=sys.stderr, flush=True)
             time.sleep(0.2 if self.is_root else 1)  # The launcher must first forward that line.
-            os._exit(self._status or failure.status)
+            os._exit(failure.status)
 
         timer = threading.Timer(seconds, give_up)
         if self.size > 1:
@@ -109,7 +112,12 @@ class World:
 
     def disband(self) -> None:
         """The other ranks have left, or will come to no meeting: go on alone."""
-        self.rank, self.size, self.is_root, self._meetings = 0, 1, True, None
+        self.rank, self.size, self._meetings = 0, 1, None
+
+    def close(self) -> None:
+        """Collective. Gives back the communicator, of which a library has only so many."""
+        if self._meetings is not None:
+            self._meetings.Free()
 
     def _reduce(
         self, failed: int, values: tuple[float, ...], patience: float
@@ -151,18 +159,23 @@ def library_name() -> str:
 
 
 def start() -> World:
-    """Initialise MPI, and check that the launcher's processes form one job."""
+    """The world of a command that needs MPI even for one rank."""
     global _world
+    _world = MpiWorld(_joined())
+    return _world
+
+
+def _joined() -> Any:
+    """Initialise MPI, and check that the launcher's processes form one job."""
     launcher, MPI = find_launcher(), library()
     if launcher and _mpich_lacks_pmix():
         raise _mismatch(launcher)
     if not MPI.Is_initialized():
         with warnings.catch_warnings(action="ignore"):  # mpi4py's own hint at a mismatch
-            MPI.Init_thread(MPI.THREAD_FUNNELED)
+            MPI.Init_thread(MPI.THREAD_SERIALIZED)
     if launcher and MPI.COMM_WORLD.size == 1 and (launcher.rank > 0 or (launcher.size or 1) > 1):
         raise _mismatch(launcher)
-    _world = World(MPI.COMM_WORLD)
-    return _world
+    return MPI.COMM_WORLD
 
 
 def _mpich_lacks_pmix() -> bool:
@@ -188,8 +201,33 @@ def world() -> World:
     """The job that this process belongs to. MPI starts only if a launcher started several."""
     if _world is not None:
         return _world
+    return start() if _has_ranks() else World()
+
+
+def _has_ranks() -> bool:
     launcher = find_launcher()
-    return World() if launcher is None or launcher.size == 1 else start()
+    return launcher is not None and launcher.size != 1
+
+
+@contextmanager
+def borrowed_world() -> Iterator[World]:
+    """The job's ranks, for one call from a user's script, which goes on afterwards.
+
+    The block succeeds on every rank, or raises the same cause on every rank.
+    """
+    if not _has_ranks():
+        yield World()
+        return
+    world = MpiWorld(_joined(), is_command=False)
+    try:
+        yield world
+        world.meet()
+    except BaseException as error:
+        if (cause := world.fail(error)) is error:
+            raise
+        raise cause from None
+    finally:
+        world.close()
 
 
 def leave() -> None:
@@ -201,7 +239,7 @@ def leave() -> None:
 def report_failure(error: BaseException) -> int:
     """Print the cause once for the whole job, and give the exit status."""
     if _world is not None:
-        return _world.fail(error)
+        return Failure.of(_world.fail(error)).status
     failure, launcher = Failure.of(error), find_launcher()
     if launcher and launcher.rank > 0 and failure.status == BAD_INPUT:
         # Every process has the same bad input. The launcher may kill the first one, which

@@ -2,23 +2,20 @@
 
 import dataclasses
 import os
-import shlex
-import signal
-from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from nsmpi import kernels
 from nsmpi.arrays import ceil_div
 from nsmpi.outputs.drafts import writing
-from nsmpi.parallel import mpi
-from nsmpi.parallel.failures import Stopped
-from nsmpi.parallel.launcher import own_mpiexec
 from nsmpi.parallel.signals import StopRequest
+from nsmpi.parallel.world import World
 from nsmpi.run.group import form_teams, start_walkers
 from nsmpi.run.loop import SamplingLoop
+from nsmpi.run.options import RunOptions
 from nsmpi.run.output import Start, format_version, make_room, plan_start, trim
 from nsmpi.run.pace import Pace
 from nsmpi.run.progress import choose_display, counted, say
@@ -30,94 +27,126 @@ from nsmpi.runfile import RunFile
 from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.stores import choose_writer, open_store
 from nsmpi.runfile.writer import RunWriter
-from nsmpi.study import load_study
+from nsmpi.study import Study, load_study
 
-OVERRIDES = ("steps", "burn_in", "thin", "walkers", "seed", "scenarios")
+StudySource = str | Path | Study | Mapping[str, Any]
 
 
-def run_job(args: Namespace, world: mpi.World, stop: StopRequest) -> None:
-    """Every rank calls this, with the arguments of `nsmpi run`. Raises Stopped after a signal."""
+def run_job(source: StudySource, options: RunOptions, world: World, stop: StopRequest) -> list[str]:
+    """Collective. Sample to the end, print the verdict, and give the unconverged scenarios.
+
+    Only rank 0 reads `source`. Raises Stopped after a signal.
+    """
     # The file is replaced by renaming, which must happen where a link points.
-    with writing(args.output):
-        path = Path(os.path.realpath(args.output)) if args.output.is_symlink() else args.output
-    writer_name = choose_writer(args.writer, world)
-    lock, watch = RunLock(path), Watch(world, stop)
-
-    def attempt(where: str, work: Callable[[], object], is_begun: bool = True) -> None:
-        if stopped_by := watch.attempt(work):
-            raise stopped(stopped_by, where, args, world.size, is_begun)
-
-    def on_root(where: str, work: Callable[[], object], is_begun: bool = True) -> None:
-        attempt(where, work if world.is_root else lambda: None, is_begun)
+    with writing(options.output):
+        is_link = options.output.is_symlink()
+    path = Path(os.path.realpath(options.output)) if is_link else options.output
+    writer_name, lock = choose_writer(options.writer, world), RunLock(path)
 
     with ExitStack() as held:
 
         def plan() -> Start:
-            overrides = {key: vars(args)[key] for key in OVERRIDES if vars(args)[key] is not None}
-            version = format_version(path, args.resume)
-            study = load_study(args.study, format_version=version, **overrides)
+            version = format_version(path, options.resume)
+            study = load_study(source, format_version=version, **options.changes)
             held.enter_context(lock)
-            return plan_start(study, path, args.resume, args.overwrite)
+            return plan_start(study, path, options)
 
         start = world.from_root(plan)
-        study = start.study
-        teams = form_teams(study, world.rank, world.size, watch.check)
-        # These come before the file is touched, since either may refuse the study.
-        where, is_begun = "before its first step", not start.is_new
-        if start.is_fresh:
-            attempt(where, partial(start_walkers, teams), is_begun)
-            records = starting_records(world, teams)
-        else:
-            where = "as it was being resumed"
-            records = stored_records(path, study) if world.is_root else {}
-        if not start.is_finished:
-            on_root(where, lambda: check_functions(study, records, watch.check), is_begun)
+        work = partial(_take_part, start, path, options, writer_name, world.size)
+        processes, workforce = min(options.processes, start.walkers), world
+        if world.size == 1 and processes > 1 and not start.is_finished:
+            from nsmpi.parallel.local import local_world
 
-        levels = set(world.gather(kernels.LEVEL))
-        command = shlex.join(args.command_line)
-        on_root(
-            "as its file was being extended", lambda: make_room(start, path, command, watch.check)
-        )
+            variables = {"NSMPI_VECTOR": kernels.LEVEL}
+            workforce = held.enter_context(local_world(processes, work, variables))
+        work(workforce, stop, lock.verify if world.is_root else lambda: None)
+
+    watch = Watch(world, stop)
+    unconverged: list[str] = []
+
+    def conclude() -> None:
         if world.is_root:
-            start = _announce(start, world.size, writer_name, levels)
+            unconverged.extend(_conclude(path, watch.check))
 
-        with open_store(world, path, writer_name) as store:
-            writer = RunWriter(world, store, start.shapes)
-            if not start.is_fresh:
-                for team in teams:
-                    team.restore(writer)
-            verify_lock = lock.verify if world.is_root else lambda: None
-            pace = Pace(args.checkpoint, ceil_div(start.walkers, world.size))
-            loop = SamplingLoop(watch, start, teams, writer, pace, verify_lock)
-            display = choose_display(args.progress if world.is_root else "none")
-            steps = loop.step, study.sampler.burn_in, loop.rule.last_step
-            with closing(display(*steps)) as shown:
-                stopped_by = loop.run(shown)
-        if stopped_by:
-            where = f"at step {loop.step:,} of {loop.rule.last_step:,}, so it is partial"
-            raise stopped(stopped_by, where, args, world.size)
-        if loop.reached:
-            on_root("as its file was being trimmed", lambda: trim(path, watch.check))
-    conclude = partial(_conclude, path, watch.check) if world.is_root else lambda: None
     if stopped_by := watch.attempt(conclude, patient=True):
-        raise stopped(stopped_by, "before its convergence verdict", args, world.size)
+        raise options.invocation.stopped(stopped_by, "before its convergence verdict", world.size)
+    return world.from_root(lambda: unconverged)
 
 
-def _conclude(path: Path, interrupt: Callable[[], None]) -> None:
+def _take_part(
+    start: Start,
+    path: Path,
+    options: RunOptions,
+    writer_name: str,
+    mpi_ranks: int,
+    world: World,
+    stop: StopRequest,
+    verify_lock: Callable[[], None] = lambda: None,
+) -> None:
+    """What every process does, while rank 0 holds the lock."""
+    study, watch = start.study, Watch(world, stop)
+
+    def attempt(where: str, work: Callable[[], object], is_begun: bool = True) -> None:
+        if stopped_by := watch.attempt(work):
+            raise options.invocation.stopped(stopped_by, where, mpi_ranks, is_begun)
+
+    def on_root(where: str, work: Callable[[], object], is_begun: bool = True) -> None:
+        attempt(where, work if world.is_root else lambda: None, is_begun)
+
+    teams = form_teams(study, world.rank, world.size, watch.check)
+    # These come before the file is touched, since either may refuse the study.
+    where, is_begun = "before its first step", not start.is_new
+    if start.is_fresh:
+        attempt(where, partial(start_walkers, teams), is_begun)
+        records = starting_records(world, teams)
+    else:
+        where = "as it was being resumed"
+        records = stored_records(path, study) if world.is_root else {}
+    if not start.is_finished:
+        on_root(where, lambda: check_functions(study, records, watch.check), is_begun)
+
+    levels, command = set(world.gather(kernels.LEVEL)), str(options.invocation)
+    on_root("as its file was being extended", lambda: make_room(start, path, command, watch.check))
+    if world.is_root:
+        start = _announce(start, world, writer_name, levels)
+
+    with open_store(world, path, writer_name) as store:
+        writer = RunWriter(world, store, start.shapes)
+        if not start.is_fresh:
+            for team in teams:
+                team.restore(writer)
+        pace = Pace(options.checkpoint, ceil_div(start.walkers, world.size))
+        loop = SamplingLoop(watch, start, teams, writer, pace, verify_lock)
+        display = choose_display(options.progress if world.is_root else "none")
+        steps = loop.step, study.sampler.burn_in, loop.rule.last_step
+        with closing(display(*steps)) as shown:
+            stopped_by = loop.run(shown)
+    if stopped_by:
+        where = f"at step {loop.step:,} of {loop.rule.last_step:,}, so it is partial"
+        raise options.invocation.stopped(stopped_by, where, mpi_ranks)
+    if loop.reached:
+        on_root("as its file was being trimmed", lambda: trim(path, watch.check))
+
+
+def _conclude(path: Path, interrupt: Callable[[], None]) -> list[str]:
     from nsmpi.convergence import verdict_lines  # Slow to import: on rank 0 alone.
     from nsmpi.runfile.verdicts import judge_run
 
     print(describe_run(path), flush=True)
     with RunFile(path) as run:
-        print("", *short_scenarios(run), *verdict_lines(judge_run(run, interrupt)), sep="\n")
+        verdicts = judge_run(run, interrupt)
+        print("", *short_scenarios(run), *verdict_lines(verdicts), sep="\n")
+    return [name for name, verdict in verdicts.items() if not verdict.converged]
 
 
-def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
+def _announce(start: Start, world: World, writer: str, levels: set[str]) -> Start:
     """Say what is about to happen, and add this job's vector levels to the run's record."""
     study, settings, walkers = start.study, start.study.sampler, start.walkers
+    ranks, is_local = world.size, world.size > 1 and world.comm is None
+    workforce = f"{ranks} processes" if is_local else counted(ranks, "rank")
     say(
         f"{study.name}: {counted(walkers, 'walker')} of {settings.burn_in:,} + {settings.steps:,} "
-        f"steps on {counted(ranks, 'rank')} ({', '.join(sorted(levels))}; {writer} writer)"
+        f"steps on {workforce} ({', '.join(sorted(levels))}; {writer} writer)"
     )
     for note in study.notes:
         say(f"note: {note}")
@@ -136,15 +165,3 @@ def _announce(start: Start, ranks: int, writer: str, levels: set[str]) -> Start:
         )
     clock = start.clock._replace(vector_levels=" ".join(sorted(levels)).encode())
     return dataclasses.replace(start, clock=clock)
-
-
-def stopped(number: int, where: str, args: Namespace, ranks: int, is_begun: bool = True) -> Stopped:
-    """Until a run `is_begun`, any file at its path is another run, which must not be resumed."""
-    words = list(args.command_line)
-    if is_begun:
-        words = [*(word for word in words if word not in ("--overwrite", "--resume")), "--resume"]
-    launcher = [own_mpiexec(), "-n", str(ranks)] if ranks > 1 else []
-    return Stopped(
-        f"{signal.Signals(number).name} stopped the run {where}. Nothing is lost. To resume it:\n"
-        f"  {shlex.join([*launcher, *words])}"
-    )

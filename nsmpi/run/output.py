@@ -9,6 +9,7 @@ from nsmpi.errors import InputError
 from nsmpi.inputs.trust import barred_places
 from nsmpi.outputs import disk
 from nsmpi.outputs.drafts import writing
+from nsmpi.run.options import RunOptions
 from nsmpi.runfile import RunFile, layout
 from nsmpi.runfile.creation import create_run, require_room, resize_run
 from nsmpi.runfile.layout import Clock, Progress, Shape
@@ -66,16 +67,17 @@ def format_version(path: Path, resume: bool) -> int:
         return int(run.metadata["format_version"])
 
 
-def plan_start(study: Study, path: Path, resume: bool, overwrite: bool) -> Start:
+def plan_start(study: Study, path: Path, options: RunOptions) -> Start:
     """Look at the output, and leave it untouched."""
     require_replaceable(path, study.inputs)
-    if overwrite or not _exists(path):
+    if options.overwrite or not _exists(path):
         shapes = full_shapes(study)
         require_room(path, study, shapes)
         return Start(study, shapes, dict.fromkeys(study.scenarios, Progress()), Clock())
-    if not resume:
+    if not options.resume:
+        resume, overwrite = map(options.invocation.switch, ("resume", "overwrite"))
         raise InputError(
-            f"{path} exists: add --resume to continue it, or --overwrite to replace it"
+            f"{path} exists: add {resume} to continue it, or {overwrite} to replace it"
         )
     with RunFile(path) as run:
         _check_resumable(run, study)

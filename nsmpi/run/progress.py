@@ -1,4 +1,4 @@
-"""Progress on stderr: a bar on a terminal, and plain lines in a batch log."""
+"""Progress on stderr: a bar on a terminal or in a notebook, and plain lines in a batch log."""
 
 import sys
 import time
@@ -77,7 +77,12 @@ class Bar(Display):
         self.bar.close()
 
 
+def _is_notebook() -> bool:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return hasattr(shell, "kernel")
+
+
 def choose_display(style: str) -> type[Display]:
     if style == "auto":
-        return Bar if stderr_reaches_terminal() else Lines
+        return Bar if _is_notebook() or stderr_reaches_terminal() else Lines
     return {"bar": Bar, "lines": Lines, "none": Display}[style]

@@ -15,8 +15,12 @@ HEADINGS = ("scenario", "chains", "steps", "draws a chain", "acceptance (range)"
 
 def describe_run(path: Path) -> str:
     with RunFile(path) as run:
-        rows = [HEADINGS, *(_row(run, scenario) for scenario in run.scenarios)]
-        return f"{path}: study {run.metadata['name']}, {_state(run)}\n{aligned(rows)}"
+        return describe(run)
+
+
+def describe(run: RunFile) -> str:
+    rows = [HEADINGS, *(_row(run, scenario) for scenario in run.scenarios)]
+    return f"{run.path}: study {run.metadata['name']}, {_state(run)}\n{aligned(rows)}"
 
 
 def _state(run: RunFile) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.parallel.mpi import World
+from nsmpi.parallel.world import World
 from nsmpi.posterior.repeatability import POINTS, require_repeatable, user_functions
 from nsmpi.run.group import Team
 from nsmpi.runfile import RunFile, layout

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from nsmpi.parallel.mpi import World
 from nsmpi.parallel.signals import StopRequest
+from nsmpi.parallel.world import World
 
 # Between meetings of ranks that are at work. With one call, it is within a failed rank's patience.
 MEETING_SECONDS = 3.0

@@ -57,6 +57,9 @@ class RunFile:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def _check_format(self) -> None:
         if str(self.hdf5.attrs.get("format")) != layout.FORMAT:
             raise InputError(f"{self.path} is an HDF5 file, but not an nsmpi run file")

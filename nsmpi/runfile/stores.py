@@ -23,6 +23,7 @@ from nsmpi.outputs import disk
 from nsmpi.outputs.drafts import writing
 from nsmpi.parallel import mpi
 from nsmpi.parallel.failures import StorageError, storing
+from nsmpi.parallel.world import World
 from nsmpi.runfile import layout
 from nsmpi.runfile.reader import RunFile
 
@@ -88,7 +89,7 @@ class FileMap:
 
 
 class Store:
-    """Plain system calls, for one process: it then needs no MPI library."""
+    """Plain system calls, for the processes of one machine, which need no MPI library."""
 
     name = "serial"
 
@@ -151,7 +152,7 @@ def _explained(plain_call: Callable[[], object] = lambda: None) -> Iterator[None
 class ParallelStore(Store, ABC):
     """A store that ranks open together, through their MPI library."""
 
-    def __init__(self, file_map: FileMap, world: mpi.World) -> None:
+    def __init__(self, file_map: FileMap, world: World) -> None:
         super().__init__(file_map)
         with storing("write", self.path):
             lacks = not disk.sync(self._descriptor), disk.free_bytes(self.path) is None
@@ -175,7 +176,7 @@ class ParallelStore(Store, ABC):
             self._close_together()
         super().close()
 
-    def _open_first(self, names: list[str], world: mpi.World) -> None:
+    def _open_first(self, names: list[str], world: World) -> None:
         """Open the file by the first name that serves every rank."""
         for name in names:
             failure = None
@@ -255,7 +256,7 @@ class MpiIoStore(ParallelStore):
         self._file.Close()
 
 
-def choose_writer(wanted: str, world: mpi.World) -> str:
+def choose_writer(wanted: str, world: World) -> str:
     """The name of the store to use, given "auto", "mpio" or "mpi-io"."""
     has_mpio = h5py.get_config().mpi
     if wanted == "mpio" and not has_mpio:
@@ -269,7 +270,7 @@ def choose_writer(wanted: str, world: mpi.World) -> str:
 
 
 @contextmanager
-def open_store(world: mpi.World, path: Path, writer: str) -> Iterator[Store]:
+def open_store(world: World, path: Path, writer: str) -> Iterator[Store]:
     """Open the run file on every rank, with the writer that `choose_writer` named."""
     file_map = world.from_root(lambda: FileMap.of(path))
     file_map.check_shared()

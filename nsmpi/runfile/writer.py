@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from nsmpi.arrays import Floats, ceil_div
-from nsmpi.parallel.mpi import World
+from nsmpi.parallel.world import World
 from nsmpi.runfile import layout
 from nsmpi.runfile.layout import Clock, Progress, Shape
 from nsmpi.runfile.stores import Store

@@ -3,7 +3,6 @@
 import json
 import os
 import time
-from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from nsmpi.parallel import mpi
 from nsmpi.parallel.failures import storing
 from nsmpi.parallel.farm import TaskPool
 from nsmpi.parallel.signals import StopRequest
-from nsmpi.run.job import stopped
+from nsmpi.run.options import Invocation
 from nsmpi.run.progress import LINE_SECONDS, duration, say
 from nsmpi.runfile.lock import RunLock
 from nsmpi.sampler import STATE_VERSION
@@ -70,7 +69,7 @@ class Journal:
         function: Callable[[Task], Any],
         tasks: Mapping[str, Task],
         stop: StopRequest,
-        args: Namespace,
+        invocation: Invocation,
     ) -> dict[str, Any]:
         """Every task's result, from the journal or else from the pool. Stopped after a signal."""
         with RunLock(self.path) as lock, ExitStack() as opened:
@@ -88,9 +87,8 @@ class Journal:
                 results[missing[index]], done = result, done + 1
                 left, now = len(missing) - done, time.monotonic()
                 if stop.signal and left:
-                    raise stopped(
-                        stop.signal, f"{left:,} tasks from its end", args, mpi.world().size
-                    )
+                    where = f"{left:,} tasks from its end"
+                    raise invocation.stopped(stop.signal, where, mpi.world().size)
                 if done == 1:  # It includes a worker's start-up, which says nothing of the rest.
                     began = reported = now
                 elif now - reported > max(LINE_SECONDS[0], (now - began) / 10):

@@ -1,7 +1,6 @@
 """The folder of a forecast or a calibration: which of its files are nsmpi's to replace."""
 
 import os
-from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,14 +16,23 @@ _ADVICE = "move it away, or choose another folder with -o"
 
 
 def results_folder(
-    args: Namespace, table: str, figures: Sequence[str], inputs: Sequence[Path]
+    output: Path,
+    command: str,
+    overwrite: bool,
+    table: str,
+    figures: Sequence[str],
+    inputs: Sequence[Path],
 ) -> OutputFolder:
     """Check, before any work, that the command would replace nothing of the user's.
 
     Parameters
     ----------
-    args : Namespace
-        The command, with its output folder and `overwrite`.
+    output : Path
+        The folder.
+    command : str
+        "forecast" or "calibrate".
+    overwrite : bool
+        Whether the user has asked for the work in the folder to be replaced.
     table : str
         The name of the CSV or JSON file of results.
     figures : sequence of str
@@ -32,14 +40,14 @@ def results_folder(
     inputs : sequence of Path
         The files that the command reads.
     """
-    journal = Journal(args.output).path
-    working = [journal, *[args.output / BASELINE] * (args.command == "forecast")]
+    journal = Journal(output).path
+    working = [journal, *[output / BASELINE] * (command == "forecast")]
     for path in filter(os.path.lexists, working):
         refuse_input(path, inputs)
         require(not path.is_symlink(), f"{path} is a symlink: {_ADVICE}")
         require(
             has_ends(journal, b'{"command": "', b""),
-            f"{path} is damaged, or not from nsmpi's {args.command}: {_ADVICE}",
+            f"{path} is damaged, or not from nsmpi's {command}: {_ADVICE}",
         )
         if path != journal:
             require_replaceable(path, inputs)
@@ -53,6 +61,4 @@ def results_folder(
             yield from unchanged_since(file, own_figure(folder / name))
 
     names = [table, *(f"{name}.{suffix}" for name in figures for suffix in ("png", "pdf"))]
-    return OutputFolder(
-        args.output, args.command, names, inputs, unlisted, lambda _: args.overwrite
-    )
+    return OutputFolder(output, command, names, inputs, unlisted, lambda _: overwrite)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nsmpi.errors import InputError
-from nsmpi.parallel.mpi import World
+from nsmpi.parallel.world import World
 from nsmpi.runfile import RunFile, layout, write_derived
 from nsmpi.runfile.stores import open_store
 from nsmpi.runfile.writer import RunWriter

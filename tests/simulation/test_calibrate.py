@@ -10,14 +10,14 @@ from scipy import stats
 from nsmpi.constraints.mass_radius import MassRadiusNormal
 from nsmpi.simulation import measurements
 from nsmpi.simulation.calibration import Calibration, ranks
-from nsmpi.simulation.verdict import Verdict
+from nsmpi.simulation.verdict import RankTest
 from nsmpi.study import parse_study
 from support.mock_studies import SMALL, write_small_study
 
 
 def judge(study, count):
     calibration = Calibration(study)
-    return Verdict(calibration.names, [calibration.simulate(("pulsar", n)) for n in range(count)])
+    return RankTest(calibration.names, [calibration.simulate(("pulsar", n)) for n in range(count)])
 
 
 @pytest.mark.slow
@@ -46,13 +46,13 @@ def test_verdict_on_shifted_narrow_and_wide_posteriors(shift, width, word):
     scores = np.random.default_rng(1).standard_normal((200, 3))
     scores[:, 0] = shift + width * scores[:, 0]
     simulations = [{"ranks": row, "converged": True} for row in stats.norm.cdf(scores)]
-    assert Verdict("abc", simulations).word == word
+    assert RankTest("abc", simulations).word == word
 
 
 @pytest.mark.parametrize(("count", "converged"), [(5, True), (100, False)])
 def test_few_or_unconverged_simulations_are_no_pass(count, converged):
     simulations = [{"ranks": [(n + 0.5) / count], "converged": converged} for n in range(count)]
-    assert Verdict("a", simulations).word == "inconclusive"
+    assert RankTest("a", simulations).word == "inconclusive"
 
 
 def test_ranks_are_uniform_with_ties_and_missing_values():
@@ -93,7 +93,7 @@ def test_each_kind_of_data_beside_a_fixed_constraint():
     calibration = Calibration(parse_study(text + more))
     simulations = [calibration.simulate(("none", number)) for number in range(20)]
     assert max(simulation["truth"][3] for simulation in simulations) < 60
-    assert Verdict(calibration.names, simulations).word == "passed"
+    assert RankTest(calibration.names, simulations).word == "passed"
 
 
 def test_command_reports_a_failure(nsmpi, tmp_path):

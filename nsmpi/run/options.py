@@ -1,0 +1,66 @@
+"""What a job is asked to do, and how to speak of that to whoever asked."""
+
+import shlex
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypedDict
+
+from nsmpi.parallel.failures import Stopped
+from nsmpi.parallel.launcher import own_mpiexec
+
+Writer = Literal["auto", "mpio", "mpi-io"]
+ProgressStyle = Literal["auto", "bar", "lines", "none"]
+
+
+class StudyChanges(TypedDict, total=False):
+    """Keywords of `load_study`."""
+
+    steps: int
+    burn_in: int
+    thin: int
+    walkers: int
+    seed: int
+    scenarios: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The command line that started the work; it has no words if `nsmpi.sample` did."""
+
+    words: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        return shlex.join(self.words) or "nsmpi.sample"
+
+    def switch(self, name: str) -> str:
+        return f"--{name}" if self.words else f"{name}=True"
+
+    def stopped(self, number: int, where: str, ranks: int, is_begun: bool = True) -> Stopped:
+        """Until a run `is_begun`, any file at its path is another, which must not be resumed."""
+        if self.words:
+            words = list(self.words)
+            if is_begun:
+                words = [*(x for x in words if x not in ("--overwrite", "--resume")), "--resume"]
+            launcher = [own_mpiexec(), "-n", str(ranks)] if ranks > 1 else []
+            advice = f"To resume it:\n  {shlex.join([*launcher, *words])}"
+        else:
+            advice = f"To resume it, call nsmpi.sample again{' with resume=True' * is_begun}."
+        name = signal.Signals(number).name
+        return Stopped(f"{name} stopped the run {where}. Nothing is lost. {advice}", number)
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The options of `nsmpi run` and `nsmpi.sample`. Only `changes` affects the chains."""
+
+    output: Path
+    changes: StudyChanges = field(default_factory=StudyChanges)
+    resume: bool = False
+    overwrite: bool = False
+    processes: int = 1  # at most, on this machine, in a job that has no MPI ranks
+    writer: Writer = "auto"
+    checkpoint: float | None = None  # s between checkpoints
+    progress: ProgressStyle = "auto"
+    invocation: Invocation = field(default_factory=Invocation)
