@@ -1,19 +1,19 @@
 """Post-processing of nsmpi's run files: numbers, figures, the report and exports."""
 
-from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from nsmpi_analysis.run import Run
+    from nsmpi_analysis.opened import OpenedRun
+    from nsmpi_analysis.run import Location
 
 
-def open(path: str | PathLike[str], focus: str | None = None, *, trust: bool = False) -> "Run":
+def open(path: "Location", focus: str | None = None, *, trust: bool = False) -> "OpenedRun":
     """Open a finished, running or killed run. Only complete draws are seen.
 
     Parameters
     ----------
-    path : path
-        The run file.
+    path : path or run
+        The run file, or what `nsmpi.sample` returned.
     focus : str, optional
         The scenario of the figures that show only one.
     trust : bool
@@ -22,8 +22,8 @@ def open(path: str | PathLike[str], focus: str | None = None, *, trust: bool = F
 
     Returns
     -------
-    Run
+    OpenedRun
     """
-    from nsmpi_analysis.run import Run  # here, so that `nsmpi-analysis --help` starts at once
+    from nsmpi_analysis.opened import OpenedRun  # here, so that --help starts at once
 
-    return Run(path, focus, trust=trust)
+    return OpenedRun(path, focus, trust=trust)

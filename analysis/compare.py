@@ -10,11 +10,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nsmpi.declarations import Quantity
+from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require, require_known
-from nsmpi.quantities import canonical, describe
+from nsmpi.inputs.trust import refusal
 from nsmpi.text.terminal import aligned
+from nsmpi_analysis.added import Wanted, is_name
 from nsmpi_analysis.digits import interval, with_error
 from nsmpi_analysis.figures.style import COLOURS, PAGE, axis_label, new_figure, plain
+from nsmpi_analysis.labels import heading, one_line
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.prior import Estimate, evidence, filtered_prior
@@ -27,7 +31,7 @@ PRIORS = ("whole", "physical", "filtered")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ComparedScenario:
     """One scenario of one run. `ln_evidence` has a value for each of PRIORS."""
 
     run: str
@@ -36,11 +40,17 @@ class Entry:
     converged: bool
     partial: bool
     quantities: dict[str, dict[str, float]]
+    described: dict[str, Quantity]
     ln_evidence: dict[str, Estimate]
 
     @property
     def name(self) -> str:
         return f"{self.run}/{self.scenario}"
+
+    def statistics(self, quantity: Quantity) -> dict[str, float]:
+        """Empty unless it has a quantity of that name and in that unit."""
+        own = self.described.get(quantity.name)
+        return self.quantities[own.name] if own and own.unit == quantity.unit else {}
 
 
 @dataclass(frozen=True)
@@ -55,14 +65,23 @@ class BayesFactor:
 @dataclass(frozen=True)
 class Comparison:
     quantities: tuple[str, ...]
-    entries: list[Entry]
+    entries: list[ComparedScenario]
     bayes_factors: list[BayesFactor]
-    left_out: list[str]  # for each run whose model is untrusted Python
+    left_out: list[str]  # for each run with untrusted Python that a result needs
+
+    @property
+    def columns(self) -> list[Quantity]:
+        """One for each name and unit: two models may mean different things by one name."""
+        found: dict[tuple[str, str], Quantity] = {}
+        for name in self.quantities:
+            for quantity in (x.described[name] for x in self.entries if name in x.described):
+                found.setdefault((name, quantity.unit), quantity)
+        return list(found.values())
 
     def __str__(self) -> str:
-        rows = [["median, 68% interval", "model", *map(_heading, self.quantities)]]
+        rows = [["median, 68% interval", "model", *map(heading, self.columns)]]
         for entry in self.entries:
-            found = [entry.quantities.get(name, {}) for name in self.quantities]
+            found = map(entry.statistics, self.columns)
             rows.append([entry.name, entry.model, *(" ".join(interval({**x})) for x in found)])
         priors = [f"{prior} prior" for prior in PRIORS]
         evidences = [[x.name, *_with_errors(x.ln_evidence)] for x in self.entries]
@@ -82,35 +101,45 @@ class Comparison:
             blocks.append(f"Partial, so only complete draws are used: {', '.join(partial)}.")
         return "\n\n".join([*blocks, *self.left_out])
 
-    def plot(self, ax: Axes, name: str) -> None:
-        """Each entry's median of a quantity, with its central 68% and 90% intervals."""
+    def plot(self, ax: Axes, name: str, unit: str | None = None) -> None:
+        """Each entry's median of a quantity, with its central 68% and 90% intervals.
+
+        Where runs give one name different units, `unit` says which is meant.
+        """
+        require_known("quantity", name, dict.fromkeys(x.name for x in self.columns))
+        units = {x.unit: x for x in self.columns if x.name == name}
+        meant = [x for x in units.values() if unit in (None, x.unit)]
+        require(len(meant) == 1, f"{name} has the units {list(units)}: choose one with unit=")
         runs = list(dict.fromkeys(entry.run for entry in self.entries))
         for row, entry in enumerate(self.entries):
-            if x := entry.quantities.get(name):
+            if x := entry.statistics(meant[0]):
                 colour = COLOURS[runs.index(entry.run) % len(COLOURS)]
                 ax.plot([x["q05"], x["q95"]], [row, row], color=colour, linewidth=0.8)
                 ax.plot([x["q16"], x["q84"]], [row, row], color=colour, linewidth=3)
                 ax.plot(x["q50"], row, "o", color=colour, markerfacecolor="white", markersize=4)
         ax.set_yticks(range(len(self.entries)), [plain(entry.name) for entry in self.entries])
-        ax.set(xlabel=axis_label(name), ylim=(len(self.entries) - 0.5, -0.5))
+        ax.set(xlabel=axis_label(meant[0]), ylim=(len(self.entries) - 0.5, -0.5))
         ax.locator_params(axis="x", nbins=3)
 
     def figure(self) -> Figure:
         """A `plot` of each quantity, side by side."""
-        names = self.quantities
-        figure = new_figure(max(PAGE, 1.5 + 1.1 * len(names)), 0.8 + 0.25 * len(self.entries))
-        axes = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
-        for ax, name in zip(axes, names, strict=True):
-            self.plot(ax, name)
+        columns = self.columns
+        figure = new_figure(max(PAGE, 1.5 + 1.1 * len(columns)), 0.8 + 0.25 * len(self.entries))
+        axes = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]
+        for ax, quantity in zip(axes, columns, strict=True):
+            self.plot(ax, quantity.name, quantity.unit)
         return figure
 
 
 def compare(
     runs: Sequence[Run],
     scenarios: Sequence[str] | None = None,
-    quantities: Sequence[str] | None = None,
+    quantities: Sequence[Wanted] | None = None,
 ) -> Comparison:
-    """The named scenarios (default: all) of each run that has them."""
+    """The named scenarios (default: all) of each run that has them.
+
+    `quantities` are any that `Run.add_quantity` takes. Each must be known to one run at least.
+    """
     require(runs, "give at least one run")
     require(len({run.path.resolve() for run in runs}) == len(runs), "a run is given twice")
     for name in scenarios or ():
@@ -124,20 +153,43 @@ def compare(
     for run in runs:
         has = ", ".join(run.scenarios)
         require(any(run is x[1] for x in chosen), f"{run.path.name} has only the scenarios {has}")
-    names = tuple(map(canonical, quantities or QUANTITIES))
-    for name in names:
-        require_known("quantity", name, {x: 0 for _, run, s in chosen for x in run.columns(s)})
-
-    entries = [_entry(label, run, scenario, names) for label, run, scenario in chosen]
+    names = _names(runs, quantities or QUANTITIES)
+    entries = [_entry(label, run, scenario, names[run]) for label, run, scenario in chosen]
+    shown = tuple(dict.fromkeys(x for run in runs for x in names[run]))
+    if not any(entry.quantities for entry in entries):
+        if barred := [run for run in runs if any(map(run.is_barred, names[run]))]:
+            raise refusal(", ".join(barred[0].untrusted))
+        raise InputError(f"none of these scenarios has {', '.join(shown)}")
     data = [_data(run, scenario) for _, run, scenario in chosen]
     factors = [
         _bayes_factor(first, second)
         for (first, ours), (second, theirs) in combinations(zip(entries, data, strict=True), 2)
         if ours == theirs
     ]
-    missing = "ln Z against the physical and the filtered prior"
-    left_out = [run.trust_note(missing) for run in runs if not run.can_solve]
-    return Comparison(names, entries, factors, left_out)
+    left_out = []
+    for run in runs:
+        missing = [name for name in names[run] if run.is_barred(name)]
+        missing += ["ln Z against the physical and the filtered prior"] * (not run.can_solve)
+        left_out += [run.trust_note(", ".join(missing))] * bool(missing)
+    return Comparison(shown, entries, factors, left_out)
+
+
+def _names(runs: Sequence[Run], quantities: Sequence[Wanted]) -> dict[Run, list[str]]:
+    """What each run makes of the quantities. A name that a run does not know is left out of it."""
+    wanted = [quantities] if isinstance(quantities, str) else list(quantities)
+    own = {
+        run: {i: run.names_of([x]) for i, x in enumerate(wanted) if not is_name(x)} for run in runs
+    }
+    for i, name in enumerate(wanted):
+        refusals = []
+        for run in runs if is_name(name) else ():
+            try:
+                own[run][i] = run.names_of([name])
+            except InputError as error:
+                refusals.append(error)
+        if len(refusals) == len(runs):
+            raise refusals[0]
+    return {run: [x for i in sorted(found) for x in found[i]] for run, found in own.items()}
 
 
 def _labels(runs: Sequence[Run]) -> list[str]:
@@ -153,37 +205,34 @@ def _data(run: Run, scenario: str) -> tuple[float, list[str]]:
     return run.study.solver.filters.min_M_TOV, sorted(c.fingerprint for c in constraints)
 
 
-def _entry(label: str, run: Run, scenario: str, names: Sequence[str]) -> Entry:
+def _entry(label: str, run: Run, scenario: str, names: Sequence[str]) -> ComparedScenario:
     ln_z, prior = evidence(run, scenario), filtered_prior(run)
     physical = Estimate(np.nan, np.nan)
     if prior.physical:
         share = prior.physical / prior.draws
         error = np.hypot(ln_z.whole.error, np.sqrt(max(1 / share - 1, 0) / prior.draws))
         physical = Estimate(float(ln_z.whole.value - np.log(share)), float(error))
-    stored = [name for name in names if name in run.columns(scenario)]
-    return Entry(
+    names = [name for name in names if run.has(scenario, name)]
+    run.compute(scenario, names)
+    return ComparedScenario(
         run=label,
         scenario=scenario,
-        model=run.study.solver.model.name,
+        model=one_line(run.study.solver.model.name),
         converged=verdict(run, scenario).converged,
         partial=run.partial,
-        quantities={name: marginal(run, scenario, name).statistics for name in stored},
+        quantities={name: marginal(run, scenario, name).statistics for name in names},
+        described={name: run.describe(name) for name in names},
         ln_evidence=dict(zip(PRIORS, (ln_z.whole, physical, ln_z.filtered), strict=True)),
     )
 
 
-def _bayes_factor(first: Entry, second: Entry) -> BayesFactor:
+def _bayes_factor(first: ComparedScenario, second: ComparedScenario) -> BayesFactor:
     pairs = {prior: (first.ln_evidence[prior], second.ln_evidence[prior]) for prior in PRIORS}
     ln_factor = {
         prior: Estimate(a.value - b.value, float(np.hypot(a.error, b.error)))
         for prior, (a, b) in pairs.items()
     }
     return BayesFactor(first.name, second.name, ln_factor)
-
-
-def _heading(name: str) -> str:
-    unit = describe(name).unit
-    return f"{name} [{unit}]" if unit else name
 
 
 def _with_errors(estimates: dict[str, Estimate]) -> list[str]:

@@ -70,6 +70,11 @@ def symbol(quantity: Quantity) -> str:
     return mathematics(quantity.label) or upright(quantity.name)
 
 
+def heading(quantity: Quantity) -> str:
+    """Its name and [unit], as plain text."""
+    return f"{quantity.name} [{quantity.unit}]" if quantity.unit else quantity.name
+
+
 def typeset(quantity: Quantity, as_text: Callable[[str], str]) -> str:
     """Its symbol and [unit]. `as_text` escapes the parts of the unit that are not mathematics."""
     parts = _MATHEMATICS_IN_UNIT.split(one_line(quantity.unit)[:LONGEST])

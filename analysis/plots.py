@@ -1,12 +1,20 @@
 """Every plot, as a function that draws on your own axes and returns the numbers that it drew."""
 
-from nsmpi_analysis.figures.bands import mass_radius, mass_radius_curves, matter, tidal, transition
+from nsmpi_analysis.figures.bands import (
+    column,
+    mass_radius,
+    mass_radius_curves,
+    matter,
+    tidal,
+    transition,
+)
 from nsmpi_analysis.figures.chains import ranks, trace
 from nsmpi_analysis.figures.maps import corner, heat_map, joint, volume_map
 from nsmpi_analysis.figures.marginals import posterior, prior_filters_data
 from nsmpi_analysis.figures.style import journal_style
 
 __all__ = [
+    "column",
     "corner",
     "heat_map",
     "joint",

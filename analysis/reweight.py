@@ -24,7 +24,6 @@ from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.overwriting import require_replaceable
 from nsmpi.study import Study, load_study
 from nsmpi_analysis.reductions.leave_one_out import wider_draws
-from nsmpi_analysis.reductions.unchanged_code import require_same_likelihood, stored_points
 from nsmpi_analysis.run import Run
 
 DRAWS = 200_000  # of each scenario, at most
@@ -35,7 +34,7 @@ MOST_ATTEMPTS = 3
 MOST_FORBIDDEN, MOST_MISSED = 0.001, 0.01
 STORED_PER_EFFECTIVE = 4  # more repeats of the same draws would add nothing
 # The solver's settings that leave each EOS as it is.
-SAME_EOS = ("solver.accuracy", "solver.masses", "solver.extras")
+SAME_EOS = ("solver.accuracy", "solver.masses", "solver.extras", "solver.densities")
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def reweight(
         for name in new.scenarios:
             with located(f"scenario {name}"):
                 target = new.target(name)
-                require_repeatable(target, stored_points(run, usable[0], run.parameters))
+                require_repeatable(target, run.stored_points(usable[0], run.parameters))
                 sources = [source] if source else _rank_sources(run, usable, name, target)
                 results[name], tables[name] = _from_first_fit(run, sources, target, draws, min_ess)
         evidence = {name: (x.ln_evidence, x.ln_evidence_error) for name, x in results.items()}
@@ -206,7 +205,7 @@ def _reweight_scenario(
 ) -> tuple[Reweighted, dict[str, Floats]]:
     old_ln_z, old_error = run.file.evidence(source)
     require(np.isfinite(old_ln_z), f"{source} is too short to have an evidence; extend the run")
-    require_same_likelihood(run, source)
+    run.require_same_likelihood(source)
     ln_weights, records = _weigh(run, source, target, size)
     stored = np.prod(run.shape(source))
     remedy = "sample the new study with `nsmpi run`"

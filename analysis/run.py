@@ -3,23 +3,45 @@
 import functools
 import inspect
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 import numpy as np
 
-from nsmpi.arrays import Floats, ceil_div
+from nsmpi.arrays import Floats, batches, ceil_div
+from nsmpi.declarations import Quantity
 from nsmpi.errors import InputError
-from nsmpi.inputs.trust import REMEDY, Trust, barred_places, permits
+from nsmpi.inputs.settings import require
+from nsmpi.inputs.trust import REMEDY, Trust, barred_places, permits, refusal
+from nsmpi.parallel.farm import TaskPool
+from nsmpi.posterior.repeatability import POINTS, require_repeatable, user_functions
+from nsmpi.posterior.target import Target
 from nsmpi.runfile import RunFile
+from nsmpi.stars.batch import Batch
+from nsmpi.stars.observables import Observable
+from nsmpi.study import Study
+from nsmpi_analysis.added import Wanted, as_observable, declares, is_name, with_observables
+from nsmpi_analysis.labels import one_line
+from nsmpi_analysis.solving import ColumnsOnDisk, in_batches
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+# The most draws that are in memory at a time: of one quantity, and of all the parameters.
+SLAB, SOLVED_SLAB = 2**19, 2**15
+# What a worker process makes for itself.
+_LOCAL = ("file", "study", "extended_study", "_solved")
 
-# The most draws of one quantity that are in memory at a time.
-SLAB = 2**19
+
+class HasPath(Protocol):
+    """A run that knows its file."""
+
+    @property
+    def path(self) -> Path: ...
+
+
+Location = str | PathLike[str] | HasPath
 
 
 class Run:
@@ -28,11 +50,11 @@ class Run:
     A scenario with no complete draw yet is in `waiting`, not in `scenarios`. Figures of a single
     scenario show `focus`: by default, the first of those with the most constraints. `untrusted`
     names the parts of the study whose Python may not run; `trust=True` allows them all.
+    `added` names the quantities from `add_quantity`.
     """
 
-    def __init__(
-        self, path: str | PathLike[str], focus: str | None = None, *, trust: bool = False
-    ) -> None:
+    def __init__(self, path: Location, focus: str | None = None, *, trust: bool = False) -> None:
+        path = path if isinstance(path, str | PathLike) else path.path
         self.path = Path(path).absolute()
         self.file = RunFile(path, trust)
         self.study = self.file.study
@@ -52,6 +74,10 @@ class Run:
         self.focus = focus or max(self.shapes, key=lambda x: len(scenarios[x].constraints))
         self.shape(self.focus)
         self.results: dict[tuple[Any, ...], Any] = {}
+        self.added: list[str] = []
+        self._observables: dict[str, Observable] = {}
+        self._solved: dict[tuple[str, str], ColumnsOnDisk] = {}
+        self._kept: dict[bytes, Batch] | None = None
         self._opening = uuid.uuid4()
 
     @property
@@ -60,7 +86,7 @@ class Run:
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        """Every parameter of the model, fixed ones too."""
+        """The model's parameters and then the constraints', fixed ones too."""
         return tuple(self.study.priors.names)
 
     @property
@@ -72,10 +98,15 @@ class Run:
         """Whether EOSs can be solved again: not if the model is untrusted Python."""
         return "model" not in self.untrusted
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether the model solves one EOS at a time, so that few can be solved again."""
+        return not self.study.solver.model.vectorised
+
     def untrusted_in(self, scenario: str) -> list[str]:
         """Those of `untrusted` that the scenario's likelihood needs."""
         own = [f"constraints.{x.name}" for x in self.study.scenarios[scenario].constraints]
-        return [place for place in self.untrusted if place in ("model", *own)]
+        return [x for x in self.untrusted if x in own or not x.startswith("constraints.")]
 
     def trust_note(self, left_out: str) -> str:
         """Says that `left_out` is missing because it needs untrusted code, and how to get it."""
@@ -92,9 +123,141 @@ class Run:
         return self.shapes[scenario]
 
     def columns(self, scenario: str) -> tuple[str, ...]:
-        """The names that `draws` takes."""
+        """The names that the file stores."""
         self.shape(scenario)
         return tuple(self.file.columns(scenario))
+
+    def listed(self, scenario: str) -> tuple[str, ...]:
+        """What the report and exports list: the stored columns, and those that were added."""
+        added = (name for name in self.added if self.has(scenario, name))
+        return tuple(dict.fromkeys([*self.columns(scenario), *added]))
+
+    def has(self, scenario: str, name: str) -> bool:
+        """Whether `draws` can give a name in its usual spelling, stored or by solving again."""
+        if name in self.columns(scenario):
+            return True
+        known = self.extended_study.solver.vocabulary.meaning(name) is not None
+        return known and not self.is_barred(name)
+
+    def is_barred(self, name: str) -> bool:
+        """Whether it is not stored, and untrusted code would have to compute it."""
+        if any(name in self.columns(scenario) for scenario in self.shapes):
+            return False
+        return not self.can_solve or any(
+            f"observables.{x.name}" in self.untrusted and declares(self.study, x, name)
+            for x in self.study.solver.observables
+        )
+
+    @functools.cached_property
+    def extended_study(self) -> Study:
+        """The study, with the observables that were added after the run."""
+        return with_observables(self.study, self._observables.values())
+
+    def describe(self, name: str) -> Quantity:
+        """A name's usual spelling, unit and label in this run; InputError if it is unknown."""
+        try:
+            found = self.extended_study.describe(name)
+        except InputError:
+            if not any(name in self.columns(scenario) for scenario in self.shapes):
+                raise
+            found = Quantity(name)
+        return Quantity(found.name, one_line(found.unit), found.label)
+
+    def solve(self, theta: Floats) -> Batch:
+        """The EOSs and stars of rows of `parameters`. The batch knows added quantities too."""
+        if self._kept is None:
+            return self.extended_study.solve(theta)
+        if (key := theta.tobytes()) not in self._kept:
+            self._kept[key] = self.extended_study.solve(theta)
+        return self._kept[key].take(slice(None))  # so that what is asked of it is not kept too
+
+    @contextmanager
+    def keeping_solved(self) -> Iterator[None]:
+        """Within this, `solve` remembers its batches: about 4 kB for each EOS."""
+        self._kept = {}
+        try:
+            yield
+        finally:
+            self._kept = None
+
+    def add_quantity(
+        self, quantity: Wanted, *, name: str = "", unit: str = "", label: str = ""
+    ) -> list[str]:
+        """List a further quantity in this opening's report and exports. The file is not changed.
+
+        Parameters
+        ----------
+        quantity : str, function or Observable
+            Any name that the solver knows, such as "P_2n0"; a function of a batch that returns
+            one number for each EOS; an observable; or "file.py:function" or "file.py:Class".
+        name, unit, label : str, optional
+            Of a function's values. The name is by default the function's own. Adding a name
+            again replaces the earlier function.
+
+        Returns
+        -------
+        list of str
+            The names by which `draws` and the plots now know it.
+        """
+        if name or unit or label:
+            require(not is_name(quantity), f"{quantity} has its own name, unit and label")
+            quantity = as_observable(quantity, name, unit, label)
+        names = self.names_of([quantity])
+        self.added = list(dict.fromkeys([*self.added, *names]))
+        return names
+
+    def names_of(self, quantities: Iterable[Wanted]) -> list[str]:
+        """The usual spelling of each name, and the names that each function or observable gives."""
+        wanted = [quantities] if isinstance(quantities, str) else list(quantities)
+        # Observables first, since a name may be that of one of their quantities.
+        found = [None if is_name(x) else self._learn(as_observable(x)) for x in wanted]
+        groups = (y or [self.describe(str(x)).name] for x, y in zip(wanted, found, strict=True))
+        return list(dict.fromkeys(name for group in groups for name in group))
+
+    def _learn(self, observable: Observable) -> list[str]:
+        others = {k: x for k, x in self._observables.items() if k != observable.name}
+        stored = {name for scenario in self.shapes for name in self.columns(scenario)}
+        for declared in observable.declarations:
+            free = declared.name not in stored and declared.name.split("_")[0] != "lnL"
+            require(free, f"the name {declared.name} is taken in {self.path.name}")
+        study = with_observables(self.study, [*others.values(), observable])
+        names = [x for x in study.solver.quantities if declares(study, observable, x)]
+        require(names, f"the observable {observable.name} declares no quantity")
+        if taken := [name for name in stored if declares(study, observable, name)]:
+            raise InputError(f"the name {min(taken)} is taken in {self.path.name}")
+        if any(self.extended_study.solver.vocabulary.meaning(name) for name in names):
+            self.results, self._solved = {}, {}  # They may rest on the name's earlier meaning.
+        self._observables, self.extended_study = others | {observable.name: observable}, study
+        return names
+
+    def compute(self, scenario: str, names: Iterable[str], pool: TaskPool | None = None) -> None:
+        """Solve the draws again, in one pass, for those of `names` that are not at hand.
+
+        `draws` does this for a single name, so asking for several here first saves time.
+        """
+        stored = self.columns(scenario)
+        spelt = dict.fromkeys(self.describe(name).name for name in names if name not in stored)
+        missing = [x for x in spelt if x not in stored and (scenario, x) not in self._solved]
+        if not missing:
+            return
+        for name in missing:
+            if self.is_barred(name):
+                raise refusal(", ".join(self.untrusted))
+            require(self.has(scenario, name), f"the scenario {scenario} has no {name}")
+        self.require_same_model()
+        columns = ColumnsOnDisk(missing, *self.shape(scenario))
+        slabs = list(self.slabs(scenario, SOLVED_SLAB))
+        solved = functools.partial(self._solve_slab, scenario, missing)
+        if pool:
+            pool.stream(solved, slabs, lambda i, values: columns.write(slabs[i].start, values))
+        else:
+            for slab in slabs:
+                columns.write(slab.start, solved(slab))
+        self._solved |= {(scenario, name): columns for name in missing}
+
+    def _solve_slab(self, scenario: str, names: Sequence[str], draws: slice) -> Floats:
+        values = in_batches(self.solve, self.states(scenario, draws), lambda x: x.table(names))
+        return values.reshape(self.shape(scenario)[0], -1, len(names))
 
     def label(self, scenario: str) -> str:
         """The scenario's label; with its name, if another scenario has the same label."""
@@ -103,11 +266,22 @@ class Run:
         return f"{labels[scenario]} ({scenario})" if shared else labels[scenario]
 
     def draws(self, scenario: str, name: str, draws: slice = slice(None)) -> Floats:
-        """A parameter or quantity as a (chain, draw) array. A repeated state is repeated."""
+        """A parameter or quantity as a (chain, draw) array. A repeated state is repeated.
+
+        One that the file does not store is computed for all the draws, once, and then kept.
+        """
         # A worker opens the file later, and a live run may have grown by then.
         wanted = range(self.shape(scenario)[1])[draws]
-        stop = wanted.stop if wanted.stop >= 0 else None
-        return self.file.read(scenario, name, slice(wanted.start, stop, wanted.step))
+        draws = slice(wanted.start, wanted.stop if wanted.stop >= 0 else None, wanted.step)
+        stored = self.columns(scenario)
+        if name in stored or (name := self.describe(name).name) in stored:
+            return self.file.read(scenario, name, draws)
+        self.compute(scenario, [name])
+        return self._solved[scenario, name].read(name, draws)
+
+    def states(self, scenario: str, draws: slice) -> Floats:
+        """The parameters of some draws, one chain after another, as an (n, parameter) array."""
+        return np.column_stack([self.draws(scenario, x, draws).ravel() for x in self.parameters])
 
     def thinned(self, scenario: str, name: str, size: int) -> Floats:
         """Evenly spaced draws of every chain: at most `size` in all, but one a chain at least."""
@@ -122,36 +296,30 @@ class Run:
     def slabs(self, scenario: str, size: int = SLAB) -> Iterator[slice]:
         """Ranges of draws that cover the chains, each with about `size` draws in all."""
         chains, draws = self.shape(scenario)
-        step = max(size // chains, 1)
-        return (slice(start, min(start + step, draws)) for start in range(0, draws, step))
+        return batches(draws, max(size // chains, 1))
 
-    def summary(self) -> dict[str, Any]:
-        """What the report writes to summary.json."""
-        from nsmpi_analysis.reductions.summary import summary
+    def stored_points(self, scenario: str, names: Sequence[str]) -> dict[str, Floats]:
+        """The named columns of a few draws that are far apart."""
+        return {name: self.thinned(scenario, name, POINTS).ravel() for name in names}
 
-        return summary(self)
+    def require_same_model(self) -> None:
+        """Raise InputError if a Python model now gives other stars than the stored ones.
 
-    def figure_names(self) -> list[str]:
-        """The figures of this run's report: "fig1" ... "fig8" and the rest."""
-        from nsmpi_analysis.report.catalogue import catalogue
+        The modules and files that it reads may have changed since the run.
+        """
+        solver = replace(self.study.solver, observables=(), extras=())
+        self._require_same(self.focus, Target(solver, self.study.priors))
 
-        return list(catalogue(self))
+    def require_same_likelihood(self, scenario: str) -> None:
+        """Raise InputError if the scenario's Python, model included, now gives other values."""
+        self._require_same(scenario, self.study.target(scenario))
 
-    def figure(self, name: str) -> "tuple[Figure, dict[str, Any]]":
-        """A figure of the report, and the numbers behind it."""
-        from nsmpi_analysis.report.catalogue import draw
-
-        return draw(self, name)
-
-    def report(self, folder: str | PathLike[str]) -> Path:
-        """Write the whole report, in this process. Returns the path of index.html."""
-        from nsmpi.parallel.farm import task_pool
-        from nsmpi_analysis.report.build import write_report
-
-        with task_pool(1) as pool:
-            return write_report(self, Path(folder), pool)
+    def _require_same(self, scenario: str, target: Target) -> None:
+        if user_functions(target):
+            require_repeatable(target, self.stored_points(scenario, self.columns(scenario)))
 
     def close(self) -> None:
+        self._solved = {}
         self.file.close()
 
     def __enter__(self) -> Self:
@@ -161,11 +329,11 @@ class Run:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: x for name, x in vars(self).items() if name not in ("file", "study")}
+        return {name: x for name, x in vars(self).items() if name not in _LOCAL}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         file = _opened_in_worker(state["path"], state["_opening"], state["_permits"])
-        vars(self).update(state, file=file, study=file.study)
+        vars(self).update(state, file=file, study=file.study, _solved={})
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {c} x {d}" for name, (c, d) in self.shapes.items())

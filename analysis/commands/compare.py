@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nsmpi.outputs.folder import OutputFolder
 from nsmpi.outputs.unlisted_results import own_figure, own_json, unchanged_since
-from nsmpi_analysis.commands.options import add_trust
+from nsmpi_analysis.commands.options import add_quantity, add_trust
 
 FILES = ("compare.json", "compare.png", "compare.pdf")
 
@@ -17,12 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", type=Path, nargs="+", metavar="FILE.h5", help="finished or partial runs")
     add("--scenario", action="append", metavar="NAME", help="only this one (repeatable)")
-    add(
-        "--quantity",
-        action="append",
-        metavar="NAME",
-        help="a parameter or quantity to show (repeatable; default: radii, M_TOV, Lambda, cs2_max)",
-    )
+    add_quantity(parser, "what to show, in place of radii, M_TOV, Lambda and cs2_max")
     add("--json", action="store_true", help="print the numbers as JSON")
     add("-o", "--output", type=Path, metavar="DIR", help="write compare.json, .png and .pdf here")
     add_trust(parser)
@@ -31,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from nsmpi_analysis.compare import compare
     from nsmpi_analysis.figures.style import journal_style, rendered
-    from nsmpi_analysis.reductions.summary import as_json
+    from nsmpi_analysis.report.summary import as_json
     from nsmpi_analysis.run import Run
 
     with ExitStack() as opened:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from nsmpi.commands.run import integer
-from nsmpi_analysis.commands.options import add_trust
+from nsmpi_analysis.commands.options import add_quantity, add_trust
 
 
 def draws(text: str) -> int | list[str]:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("-o", "--output", type=Path, metavar="DIR", help="default: FILE-export")
     add("--scenario", action="append", metavar="NAME", help="only this one (repeatable)")
-    add("--quantity", action="append", metavar="NAME", help="only this column (repeatable)")
+    add_quantity(parser, "only this column")
     add("--thin", type=integer, metavar="N", help="arviz, getdist, csv: every N-th stored draw")
     add("--interval", type=int, choices=(68, 90), help="latex: percent in the interval (68)")
     add(

@@ -1,4 +1,4 @@
-"""The option that the commands of nsmpi-analysis share."""
+"""The options that the commands of nsmpi-analysis share."""
 
 import argparse
 
@@ -9,4 +9,14 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="run the Python that the run file holds, even if you have not run it from a study "
         "file; read it first with `nsmpi-analysis code`",
+    )
+
+
+def add_quantity(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--quantity",
+        action="append",
+        metavar="NAME",
+        help=f"{meaning}: any name, stored or not, such as P_2n0 or R_1.6, or your own "
+        "FILE.py:function or FILE.py:Class (repeatable)",
     )

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from nsmpi_analysis.commands.options import add_trust
+from nsmpi_analysis.commands.options import add_quantity, add_trust
 
 MOST_PROCESSES = 4  # by default; each takes about 170 MB
 
@@ -28,13 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="local processes (default: one a core, up to 4); under mpiexec the ranks are used",
     )
+    add_quantity(parser, "a further quantity")
     add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     # Here, so that --help starts at once; before the pool, so that its processes inherit them.
     from nsmpi.outputs.drafts import unwinding_on_signals
-    from nsmpi.parallel.farm import available_cores, task_pool
+    from nsmpi.parallel.farm import task_pool
+    from nsmpi.parallel.launcher import available_cores
     from nsmpi_analysis.report.build import write_report
     from nsmpi_analysis.report.terminal import results_text
     from nsmpi_analysis.run import Run
@@ -45,6 +47,7 @@ def run(args: argparse.Namespace) -> int:
         task_pool(processes) as pool,
         Run(args.file, args.focus, trust=args.trust) as results,
     ):
+        results.added = results.names_of(args.quantity or ())
         folder = args.output or args.file.with_name(f"{args.file.stem}-report")
         print(f"Analysing {args.file} ...", flush=True)
         page = write_report(results, folder, pool)

@@ -10,10 +10,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from nsmpi.arrays import Floats
-from nsmpi.quantities import describe
+from nsmpi.arrays import Floats, batches
 from nsmpi.text.csv import csv_rows
 from nsmpi_analysis.export.netcdf_file import NetcdfFile
+from nsmpi_analysis.labels import symbol
 from nsmpi_analysis.run import Run
 
 _SLAB = 2**15  # draws of every column in memory at a time
@@ -39,12 +39,12 @@ class Draws:
 
     def slabs(self) -> Iterator[tuple[slice, Floats]]:
         """Ranges of `numbers`, each with its values as (chain, draw, column)."""
-        step = max(_SLAB // self.chains, 1)
-        for start in range(0, len(self.numbers), step):
-            part = self.numbers[start : start + step]
+        self.run.compute(self.scenario, self.names)
+        for places in batches(len(self.numbers), max(_SLAB // self.chains, 1)):
+            part = self.numbers[places]
             wanted = slice(part.start, part.stop, part.step)
             columns = [self.run.draws(self.scenario, name, wanted) for name in self.names]
-            yield slice(start, start + len(part)), np.stack(columns, axis=-1)
+            yield places, np.stack(columns, axis=-1)
 
     def with_posterior(self) -> Iterator[tuple[slice, Floats, Floats]]:
         """`slabs`, and ln (prior x likelihood) as (chain, draw)."""
@@ -93,7 +93,9 @@ def write_getdist(draws: Draws, folder: Path) -> list[str]:
         "M_TOV": (study.solver.filters.min_M_TOV, np.inf),
         "cs2_max": (0.0, study.solver.filters.max_cs2),
     }
-    labels = [f"{x}{'' if x in study.priors else '*'}\t{describe(x).label}\n" for x in names]
+    labels = [
+        f"{x}{'' if x in study.priors else '*'}\t{symbol(draws.run.describe(x))}\n" for x in names
+    ]
     ranges = [
         "\t".join([name, *(repr(x) if np.isfinite(x) else "N" for x in bounds[name])]) + "\n"
         for name in names
@@ -136,7 +138,8 @@ def _lay_out_arviz(file: Any, draws: Draws, sources: Sequence[str]) -> None:
         group.create_variable("draw", ("draw",), data=np.array(draws.numbers))
     for name in draws.names:
         column = file["posterior"].create_variable(name, dimensions, float)
-        column.attrs["units"] = describe(name).unit or "1"
+        quantity = run.describe(name)
+        column.attrs.update(units=quantity.unit or "1", long_name=f"${symbol(quantity)}$")
     file["sample_stats"].create_variable("lp", dimensions, float)
     if sources:
         group = file["log_likelihood"]

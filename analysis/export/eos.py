@@ -15,7 +15,6 @@ from nsmpi.stars.solver import Filters
 from nsmpi.tables.output import columns_csv
 from nsmpi.tables.stars import stable_curve
 from nsmpi.text.csv import csv_rows
-from nsmpi_analysis.reductions.unchanged_code import require_same_model
 from nsmpi_analysis.run import Run
 
 DRAWS = 10
@@ -63,8 +62,9 @@ def table_files(pairs: Ints) -> list[str]:
 
 def write_tables(run: Run, scenario: str, pairs: Ints, folder: Path) -> list[str]:
     """eos_C_D.csv, eos_C_D.lal.dat and curve_C_D.csv for draw D of chain C, and draws.csv."""
-    require_same_model(run)
-    names = run.columns(scenario)
+    run.require_same_model()
+    names = run.listed(scenario)
+    run.compute(scenario, names)
     records = np.empty((len(pairs), len(names)))
     for slab in run.slabs(scenario):
         rows = np.flatnonzero((slab.start <= pairs[:, 1]) & (pairs[:, 1] < slab.stop))
@@ -78,7 +78,7 @@ def write_tables(run: Run, scenario: str, pairs: Ints, folder: Path) -> list[str
     (folder / "draws.csv").write_bytes(header + csv_rows(places, records))
 
     solver = replace(run.study.solver, accuracy="fine", filters=Filters.none())
-    for pair, theta in zip(pairs, records[:, : len(run.parameters)], strict=True):
+    for pair, theta in zip(pairs, records[:, : len(solver.model.parameters)], strict=True):
         batch = solver.solve(theta[None])
         table, curve = tabulate(batch), columns_csv([stable_curve(batch)])
         contents = _HEADER + csv_rows(table), _for_lal(table), curve.encode()

@@ -6,10 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require, require_known
 from nsmpi.inputs.trust import refusal
 from nsmpi.outputs.folder import OutputFolder
-from nsmpi.quantities import canonical
+from nsmpi_analysis.added import Wanted
 from nsmpi_analysis.export import chains, eos, latex
 from nsmpi_analysis.export.unlisted import unlisted_exports
 from nsmpi_analysis.run import Run
@@ -38,7 +39,7 @@ def export(
     folder: str | PathLike[str],
     *,
     scenarios: Sequence[str] | None = None,
-    quantities: Sequence[str] | None = None,
+    quantities: Sequence[Wanted] | None = None,
     thin: int | None = None,
     interval: int | None = None,
     draws: int | Sequence[str] | None = None,
@@ -46,9 +47,11 @@ def export(
 ) -> dict[Path, list[str]]:
     """Write the run's complete draws into `folder`. Returns each path made, with notes on it.
 
+    `quantities` are any that `Run.add_quantity` takes; by default, all that are stored or added.
     `interval` is 68 or 90 percent. `draws` chooses the EOSs: a number of them, evenly spaced, or
     a list of "best" and "CHAIN:DRAW". `overwrite` replaces only files that an export wrote. If
-    the model is untrusted Python, the EOS tables are not made, and their note says so.
+    the model is untrusted Python, the EOS tables are not made, and their note says so. The
+    same goes for a quantity that only untrusted Python could compute.
     """
     folder, formats = Path(folder), [formats] if isinstance(formats, str) else formats
     scenarios = list(dict.fromkeys(scenarios or run.scenarios))
@@ -60,17 +63,21 @@ def export(
         require({*heeded} & {*formats}, f"{option} has an effect only on {', '.join(heeded)}")
     require(thin is None or thin > 0, "--thin must be 1 or more")
     require(interval in (None, *latex.INTERVALS), "--interval must be 68 or 90")
-    stored = {scenario: run.columns(scenario) for scenario in scenarios}
-    chosen = list(dict.fromkeys(map(canonical, quantities or ())))
+    listed = {scenario: run.listed(scenario) for scenario in scenarios}
+    asked = run.names_of(quantities or ())
+    barred = [name for name in asked or run.added if run.is_barred(name)]
+    chosen = [name for name in asked if name not in barred]
+    if asked and not chosen:
+        raise refusal(", ".join(run.untrusted))
     for name in chosen:
-        require_known("quantity", name, {x: 0 for columns in stored.values() for x in columns})
+        require(any(run.has(x, name) for x in scenarios), f"{', '.join(scenarios)}: no {name}")
     if set(formats) == {"eos"} and not run.can_solve:
         raise refusal("model")
 
     items: dict[str, _Item] = {}
     left_out: dict[Path, list[str]] = {}
     for format in formats:
-        for scenario, columns in stored.items():
+        for scenario, columns in listed.items():
             name = FORMATS[format][0].format(scenario)
             if format == "latex":
                 table = partial(latex.write_table, run, scenarios, chosen, interval or 68)
@@ -82,12 +89,19 @@ def export(
                 tables = partial(eos.write_tables, run, scenario, pairs)
                 items[name] = _Item(format, tables, eos.table_files(pairs))
             else:
-                names = [x for x in chosen if x in columns] if chosen else columns
+                names = [x for x in chosen if run.has(scenario, x)] if chosen else columns
                 require(names, f"scenario {scenario} has none of {', '.join(chosen)}")
+                if format != "getdist" and (taken := {"chain", "draw"}.intersection(names)):
+                    raise InputError(
+                        f"{format} uses the name {min(taken)} itself; choose with --quantity"
+                    )
                 wanted = chains.Draws(run, scenario, names, thin or 1)
                 files = chains.getdist_files(wanted.chains) if format == "getdist" else ()
                 items[name] = _Item(format, partial(chains.WRITERS[format], wanted), files)
-    return _write_all(run, items, folder, overwrite) | left_out
+    made = _write_all(run, items, folder, overwrite)
+    if barred:
+        made = {path: [*notes, run.trust_note(", ".join(barred))] for path, notes in made.items()}
+    return made | left_out
 
 
 def _write_all(

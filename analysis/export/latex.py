@@ -6,14 +6,13 @@ from pathlib import Path
 
 from pylatexenc.latexencode import unicode_to_latex
 
-from nsmpi.quantities import describe
 from nsmpi_analysis.digits import MISSING, interval, with_error
+from nsmpi_analysis.labels import one_line, typeset
 from nsmpi_analysis.reductions.chains import quantity_names, verdict
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.run import Run
 
 INTERVALS = {68: ("q16", "q84"), 90: ("q05", "q95")}
-_UNITS = {"Msun": r"$M_\odot$", "1e45 g cm^2": r"$10^{45}$ g cm$^2$"}
 _ALWAYS_DEFINED = 0.99  # a quantity that fewer draws have gets a dagger
 
 
@@ -23,20 +22,23 @@ def write_table(
     """A row for each of `names` (default: every free parameter and quantity), and the evidence."""
     fixed = set(run.parameters) - set(run.free_parameters)
     names = names or [x for x in quantity_names(run, scenarios[0]) if x not in fixed]
-    rows = [[_heading(name), *(_cell(run, x, name, percent) for x in scenarios)] for name in names]
+    for scenario in scenarios:
+        run.compute(scenario, [name for name in names if run.has(scenario, name)])
+    cells = {name: [_cell(run, x, name, percent) for x in scenarios] for name in names}
+    rows = [[typeset(run.describe(name), _text), *row] for name, row in cells.items()]
     evidence = [_math(with_error(*run.file.evidence(x), sign=r"\pm")) for x in scenarios]
     notes = [f"{x} is unconverged" for x in scenarios if not verdict(run, x).converged]
     comments = [f"Medians and central {percent} percent intervals.", *notes]
     if run.partial:
         comments.append("The run is partial.")
-    if any("dagger" in cell for row in rows for cell in row):
+    if any("dagger" in cell for row in cells.values() for cell in row):
         comments.append("A dagger: over only those draws that have such a star.")
     lines = [
         *(f"% {comment}" for comment in comments),
         r"{\renewcommand{\arraystretch}{1.3}%",
         rf"\begin{{tabular}}{{l{'c' * len(scenarios)}}}",
         r"\hline",
-        _row(["", *(_text(run.label(x)) for x in scenarios)]),
+        _row(["", *(_text(one_line(run.label(x))) for x in scenarios)]),
         r"\hline",
         *map(_row, rows),
         r"\hline",
@@ -52,14 +54,8 @@ def _row(cells: Sequence[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _heading(name: str) -> str:
-    _, unit, label = describe(name)
-    unit = _UNITS.get(unit) or re.sub(r"\^(-?\d)", r"$^{\1}$", unit)
-    return f"${label}$" + (f" [{unit}]" if unit else "")
-
-
 def _cell(run: Run, scenario: str, name: str, percent: int) -> str:
-    if name not in run.columns(scenario):
+    if not run.has(scenario, name):
         return "--"
     found = marginal(run, scenario, name).statistics
     if not found["defined"]:
@@ -75,9 +71,6 @@ def _math(number: str) -> str:
     return "--" if number == MISSING else f"${powers}$"
 
 
-def _text(label: str) -> str:
-    """The user's label as text, whatever is in it."""
-    one_line = " ".join(label.split())
-    return str(
-        unicode_to_latex(one_line, unknown_char_policy="replace", unknown_char_warning=False)
-    )
+def _text(text: str) -> str:
+    """The user's text as text, whatever is in it."""
+    return str(unicode_to_latex(text, unknown_char_policy="replace", unknown_char_warning=False))

@@ -1,18 +1,30 @@
 """Credible bands of the stars and of matter. Each function returns the numbers that it drew."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from nsmpi.constraints.quantity import Radius
+from nsmpi.declarations import Column
 from nsmpi.errors import InputError
+from nsmpi.inputs.settings import require_known
 from nsmpi_analysis.figures.maps import contours
 from nsmpi_analysis.figures.marginals import Numbers, scenario_style
-from nsmpi_analysis.figures.style import COLOURS, DASHES, LABELS, mark_limits, plain
+from nsmpi_analysis.figures.style import (
+    COLOURS,
+    DASHES,
+    LABELS,
+    axis_label,
+    mark_limits,
+    plain,
+)
 from nsmpi_analysis.reductions.bands import (
     Band,
+    column_bands,
     matter_bands,
+    own_columns,
     sample_curves,
     star_bands,
     transition_chance,
@@ -80,15 +92,24 @@ def matter(ax: Axes, run: Run, scenario: str, name: str, outline: bool = False) 
         raise InputError(f"this run has no band of {name!r}; it has {', '.join(bands)}")
     if not ax.lines:
         mark_limits(ax, name)
-    style, band = scenario_style(run, scenario), bands[name]
-    if outline:
-        edges = np.where(band.share >= LEAST_SHARE, [band.q05, band.q95], np.nan)
-        ax.plot(np.r_[band.x, np.nan, band.x], np.r_[edges[0], np.nan, edges[1]], **style)
-    else:
-        _shade(ax, band, style, LEAST_SHARE)
+    band = bands[name]
+    _draw(ax, band, scenario_style(run, scenario), outline)
     ax.set(xlabel=LABELS["n" if name in OVER_N else "eps"], ylabel=LABELS[name])
     ax.set_yscale("log" if name.startswith("pressure") else "linear")
     ax.minorticks_off()
+    ax.margins(x=0)
+    return {name: band}
+
+
+def column(ax: Axes, run: Run, scenario: str, name: str, outline: bool = False) -> Numbers:
+    """As `matter`, for a column of the model, such as `Yp`, over baryon density."""
+    model, own = run.study.solver.model, own_columns(run)
+    columns = model.declared(Column)
+    require_known(f"column of {model.name}:", name, columns)
+    band = column_bands(run, scenario, own if name in own else (name,))[name]
+    _draw(ax, band, scenario_style(run, scenario), outline)
+    declared = replace(columns[name], label=columns[name].label.replace("#", "n"))
+    ax.set(xlabel=LABELS["n"], ylabel=axis_label(declared))
     ax.margins(x=0)
     return {name: band}
 
@@ -115,6 +136,14 @@ def _over_mass(ax: Axes, run: Run, scenario: str, name: str) -> Numbers:
         band = bands[later]
         fill(band.x, band.q05, band.q95, where=shown, label="Later branch", **look)
     return {name: bands[name], later: bands[later]}
+
+
+def _draw(ax: Axes, band: Band, style: dict[str, Any], outline: bool) -> None:
+    if outline:
+        edges = np.where(band.share >= LEAST_SHARE, [band.q05, band.q95], np.nan)
+        ax.plot(np.r_[band.x, np.nan, band.x], np.r_[edges[0], np.nan, edges[1]], **style)
+    else:
+        _shade(ax, band, style, LEAST_SHARE)
 
 
 def _shade(

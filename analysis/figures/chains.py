@@ -16,7 +16,7 @@ def trace(ax: Axes, run: Run, scenario: str, name: str) -> Numbers:
     lines = [list(zip(found.draw, chain, strict=True)) for chain in found.trace]
     ax.add_collection(LineCollection(lines, colors=COLOURS, linewidths=0.3))
     ax.margins(x=0)
-    ax.set(xlabel="Stored draw", ylabel=axis_label(name))
+    ax.set(xlabel="Stored draw", ylabel=axis_label(run.describe(name)))
     return {"draw": found.draw, "trace": found.trace}
 
 

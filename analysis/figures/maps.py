@@ -12,7 +12,14 @@ from matplotlib.ticker import MaxNLocator
 
 from nsmpi.arrays import Floats
 from nsmpi_analysis.figures.marginals import Numbers, scenario_style
-from nsmpi_analysis.figures.style import COLOUR_MAP, LABELS, axis_label, mark_empty, mark_limits
+from nsmpi_analysis.figures.style import (
+    COLOUR_MAP,
+    LABELS,
+    axis_label,
+    mark_empty,
+    mark_limits,
+    unit_below,
+)
 from nsmpi_analysis.reductions.heat_maps import HeatMaps, heat_maps, volume_maps
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.pairs import Surface, pairs
@@ -45,7 +52,7 @@ def volume_map(
 def joint(ax: Axes, run: Run, scenario: str, x: str, y: str) -> Numbers:
     """The joint posterior density of two parameters or quantities, with no smoothing."""
     found = pairs(run, scenario, (x, y), bins=60, smooth=0, size=SLAB).get((x, y))
-    ax.set(xlabel=axis_label(x), ylabel=axis_label(y))
+    ax.set(xlabel=axis_label(run.describe(x)), ylabel=axis_label(run.describe(y)))
     if found is None:
         return {}
     span = (*marginal(run, scenario, x).edges[[0, -1]], *marginal(run, scenario, y).edges[[0, -1]])
@@ -82,10 +89,11 @@ def corner(
                 numbers[scenario][name] = {"edges": one.edges, "density": one.density}
                 axes[i, i].stairs(one.density, one.edges, baseline=None, linewidth=0.9, **style)
     limits = [axes[i, i].dataLim.intervalx if axes[i, i].patches else (0, 1) for i in range(size)]
+    labels = [axis_label(run.describe(name)) for name in names]
     for (i, j), ax in axes.items():
         ax.set(xlim=limits[j], ylim=limits[i] if j < i else (0, None))
-        _corner_axis(ax.xaxis, names[j] if i == size - 1 else None)
-        _corner_axis(ax.yaxis, names[i] if i > j == 0 else None)
+        _corner_axis(ax.xaxis, labels[j] if i == size - 1 else None)
+        _corner_axis(ax.yaxis, labels[i] if i > j == 0 else None)
     figure.align_labels()
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="upper right", borderaxespad=2)
     return numbers
@@ -108,16 +116,16 @@ def contours(
         ax.contour(*grid, levels, colors=[colour], linestyles=[dashes], linewidths=(0.5, 0.9))
 
 
-def _corner_axis(axis: Axis, name: str | None) -> None:
+def _corner_axis(axis: Axis, label: str | None) -> None:
     """Ticks on the outer panels only, as they are most of the cost; clear of the neighbours."""
-    if name is None:
+    if label is None:
         axis.set_visible(False)
         return
     low, high = axis.get_view_interval()
     low, high = low + 0.1 * (high - low), high - 0.1 * (high - low)
     ticks = np.asarray(MaxNLocator(3, steps=[1, 2, 3, 4, 5]).tick_values(low, high))
     axis.set_ticks(ticks[(low <= ticks) & (ticks <= high)])
-    axis.set_label_text(axis_label(name).replace(" [", "\n["), fontsize=8)
+    axis.set_label_text(unit_below(label), fontsize=8)
     axis.set_tick_params(labelsize=7, labelrotation=45)
 
 

@@ -27,7 +27,9 @@ def scenario_style(run: Run, scenario: str) -> dict[str, Any]:
 
 def posterior(ax: Axes, run: Run, name: str, scenarios: Sequence[str] | None = None) -> Numbers:
     """The posterior density in each scenario; for a free parameter, its prior too."""
-    ax.set(xlabel=axis_label(name), ylabel="Probability density")
+    quantity = run.describe(name)
+    name = quantity.name
+    ax.set(xlabel=axis_label(quantity), ylabel="Probability density")
     numbers: Numbers = {"scenarios": {}}
     single = {}
     for scenario in scenarios or run.scenarios:

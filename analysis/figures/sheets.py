@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from nsmpi.arrays import ceil_div
 from nsmpi_analysis.figures import bands, chains, maps
 from nsmpi_analysis.figures.marginals import Numbers, scenario_label
-from nsmpi_analysis.figures.style import COLUMN, PAGE, new_figure
+from nsmpi_analysis.figures.style import COLUMN, PAGE, new_figure, plain, unit_below
 from nsmpi_analysis.run import Run
 
 Sheet = tuple[Figure, Numbers]
@@ -65,17 +65,6 @@ def volume_maps(run: Run, scenario: str, masses: Sequence[float]) -> Sheet:
     return panels(drawers, len(masses), 2.4)
 
 
-def peak_against_centre(run: Run, scenario: str) -> Sheet:
-    figure = new_figure(COLUMN, 2.9)
-    ax = figure.add_subplot()
-    numbers = maps.joint(ax, run, scenario, "eps_bar", "eps_at_cs2_max")
-    ax.autoscale(False)
-    ax.plot([0, 1e5], [0, 1e5], color="black", linestyle="--", linewidth=0.8, label="Equal")
-    ax.set_title(scenario_label(run, scenario))
-    ax.legend(loc="lower right")
-    return figure, numbers
-
-
 def each_scenario(run: Run, plot: Panel, columns: int = 2, height: float = 2.7) -> Sheet:
     """A titled panel for each scenario, on the same scales."""
     drawers: dict[str, Panel] = {x: partial(plot, run=run, scenario=x) for x in run.scenarios}
@@ -96,18 +85,18 @@ def each_scenario(run: Run, plot: Panel, columns: int = 2, height: float = 2.7) 
     return figure, numbers
 
 
-def matter(run: Run, focus: str, names: Sequence[str]) -> Sheet:
+def matter(run: Run, focus: str, names: Sequence[str], plot: Panel = bands.matter) -> Sheet:
     """The bands of one scenario, and the 90% edges of the others."""
 
     def overlay(ax: Any, name: str) -> Numbers:
-        return {x: bands.matter(ax, run, x, name, x != focus)[name] for x in run.scenarios}
+        return {x: plot(ax, run, x, name, x != focus)[name] for x in run.scenarios}
 
     return panels({name: partial(overlay, name=name) for name in names}, 2, 2.5)
 
 
 def transition(run: Run, landmarks: Sequence[str]) -> Sheet:
     def overlay(ax: Any, landmark: str) -> Numbers:
-        ax.set_title(f"Star reaches the transition's {landmark}")
+        ax.set_title(f"Star reaches the transition's {plain(landmark)}")
         return {x: bands.transition(ax, run, x, landmark) for x in run.scenarios}
 
     drawers: dict[str, Panel] = {x: partial(overlay, landmark=x) for x in landmarks}
@@ -133,7 +122,7 @@ def mixing(run: Run, scenario: str, names: Sequence[str]) -> Sheet:
     for name, (left, right) in zip(names, axes, strict=True):
         numbers[name] = chains.trace(left, run, scenario, name)
         numbers[name] |= chains.ranks(right, run, scenario, name)
-        left.set_ylabel(left.get_ylabel().replace(" [", "\n["), fontsize=8)
+        left.set_ylabel(unit_below(left.get_ylabel()), fontsize=8)
         left.yaxis.set_label_coords(-0.09, 0.5)
         left.locator_params(axis="y", nbins=3)
     for ax in axes[:-1].flat:

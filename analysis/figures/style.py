@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -11,7 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 
-from nsmpi.quantities import describe
+from nsmpi.declarations import Quantity
+from nsmpi_analysis.labels import typeset
 
 # Widths of one and of two journal columns, in inches.
 COLUMN, PAGE = 3.4, 7.0
@@ -22,12 +24,7 @@ GREY = "#6e6e6e"
 FONTS = ["STIXGeneral", "DejaVu Sans"]  # both ship with Matplotlib; the first matches Times
 COLOUR_MAP = "viridis"
 
-UNITS = {
-    "MeV/fm^3": "MeV fm$^{-3}$",
-    "fm^-3": "fm$^{-3}$",
-    "Msun": r"$M_\odot$",
-    "1e45 g cm^2": "$10^{45}$ g cm$^2$",
-}
+UNITS = {"MeV/fm^3": "MeV fm^-3"}  # as journals write it
 # Axes that are no stored quantity.
 LABELS = {
     "eps": r"$\varepsilon$ [MeV fm$^{-3}$]",
@@ -117,11 +114,20 @@ def has_glyphs(text: str) -> bool:
     return all(any(font.get_char_index(ord(x)) for font in fonts) for x in "".join(text.split()))
 
 
-def axis_label(name: str) -> str:
+def axis_label(quantity: Quantity) -> str:
     """The symbol and unit of a parameter or quantity."""
-    quantity = describe(name)
-    unit = UNITS.get(quantity.unit, quantity.unit)
-    return f"${quantity.label}$" + (f" [{unit}]" if unit else "")
+    return typeset(replace(quantity, unit=UNITS.get(quantity.unit, quantity.unit)), _unit_text)
+
+
+def unit_below(label: str) -> str:
+    """An `axis_label` on two lines."""
+    return label.replace("$ [", "$\n[", 1)
+
+
+def _unit_text(text: str) -> str:
+    """Beside mathematics, where a backslash could escape a dollar sign that follows."""
+    shown = "".join(x if x == " " or has_glyphs(x) else "?" for x in text)
+    return shown.replace("\\", "\N{SET MINUS}").replace("$", r"\$")
 
 
 def mark_limits(ax: Axes, name: str, colour: str = "black") -> None:

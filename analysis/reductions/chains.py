@@ -31,15 +31,15 @@ class Mixing:
 
 
 def quantity_names(run: Run, scenario: str) -> list[str]:
-    """The stored parameters and physical quantities."""
-    return judged_columns(run.columns(scenario))
+    """The parameters and physical quantities that the report lists."""
+    return judged_columns(run.listed(scenario))
 
 
 @reduction
 def verdict(run: Run, scenario: str) -> Verdict:
-    """`nsmpi.convergence.judge`, on the diagnostics that the report's tables show."""
+    """`nsmpi.convergence.judge`, on the stored columns' diagnostics in the report's tables."""
     columns = {}
-    for name in quantity_names(run, scenario):
+    for name in judged_columns(run.columns(scenario)):
         found = marginal(run, scenario, name).statistics
         is_free = name in run.free_parameters
         stuck = stuck_chains(run.thinned(scenario, name, SLAB)) if is_free else ()

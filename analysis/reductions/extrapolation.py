@@ -3,10 +3,10 @@
 import numpy as np
 
 from nsmpi.convergence import mean_ess
-from nsmpi_analysis.reductions.bands import BAND_DRAWS
-from nsmpi_analysis.reductions.batches import in_batches
 from nsmpi_analysis.reductions.prior import Estimate
+from nsmpi_analysis.reductions.sizes import band_draws
 from nsmpi_analysis.run import Run, reduction
+from nsmpi_analysis.solving import in_batches
 
 # Each flag of a batch, and what an EOS with that flag has.
 EXTRAPOLATIONS = {
@@ -16,12 +16,12 @@ EXTRAPOLATIONS = {
 
 
 @reduction
-def extrapolation(run: Run, scenario: str, size: int = BAND_DRAWS) -> dict[str, Estimate]:
+def extrapolation(run: Run, scenario: str, size: int | None = None) -> dict[str, Estimate]:
     """The fraction of the posterior with each of EXTRAPOLATIONS that the model can have."""
     if not run.can_solve:
         return {}
-    theta = run.subsample(scenario, size)
-    flags = in_batches(run.study.solver, theta, lambda x: x.table(list(EXTRAPOLATIONS)))
+    theta = run.subsample(scenario, size or band_draws(run))
+    flags = in_batches(run.solve, theta, lambda x: x.table(list(EXTRAPOLATIONS)))
     fractions = {}
     for name, values in zip(EXTRAPOLATIONS, flags.T, strict=True):
         if np.isfinite(values).any():

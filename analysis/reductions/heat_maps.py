@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, batches
 from nsmpi.stars.batch import Batch
-from nsmpi_analysis.reductions.batches import BATCH, densest_centre, in_batches
+from nsmpi_analysis.reductions.bands import densest_centre
+from nsmpi_analysis.reductions.sizes import band_draws
 from nsmpi_analysis.run import Run, reduction
+from nsmpi_analysis.solving import BATCH, distinct_states, in_batches
 
 EPS_BINS, CS2_BINS, ANOMALY_BINS = 160, 100, 200
-# Draws in one task of the farm, and in the subsample of a volume-weighted map.
-PIECE, VOLUME_DRAWS = 2**15, 2**13
+PIECE = 2**15  # draws in one task of the farm
 
 
 @dataclass(frozen=True)
@@ -39,24 +40,28 @@ class HeatMaps:
 
 @reduction
 def heat_maps(run: Run, scenario: str) -> HeatMaps:
-    """Every stored draw, repeats too, adds 1 to each eps bin up to its densest star's centre."""
+    """Every stored draw, repeats too, adds 1 to each eps bin up to its densest star's centre.
+
+    For a model that is not vectorised, only the draws of the bands do.
+    """
+    if run.is_slow:
+        return _accumulate(run, scenario, run.subsample(scenario, band_draws(run)), None)
     pieces = (piece(run, scenario, draws) for draws in run.slabs(scenario, PIECE))
     return sum(pieces, empty_maps(run, scenario))
 
 
 def piece(run: Run, scenario: str, draws: slice) -> HeatMaps:
     """What one range of draws adds to `heat_maps`."""
-    columns = [run.draws(scenario, name, draws).ravel() for name in run.parameters]
-    return _accumulate(run, scenario, np.column_stack(columns), None)
+    return _accumulate(run, scenario, run.states(scenario, draws), None)
 
 
 @reduction
-def volume_maps(run: Run, scenario: str, mass: float, size: int = VOLUME_DRAWS) -> HeatMaps:
+def volume_maps(run: Run, scenario: str, mass: float, size: int | None = None) -> HeatMaps:
     """Each EOS adds to an eps bin the share of the volume, 4 pi r^2 dr, of its star of `mass`.
 
     The star is the least dense stable one. `draws` counts the EOSs that have such a star.
     """
-    return _accumulate(run, scenario, run.subsample(scenario, size), mass)
+    return _accumulate(run, scenario, run.subsample(scenario, size or band_draws(run)), mass)
 
 
 @reduction
@@ -68,7 +73,8 @@ def empty_maps(run: Run, scenario: str) -> HeatMaps:
         return max(float(np.fmax.reduce(x, axis=None, initial=least)) for x in slabs)
 
     # The file does not store the centre of a twin that is denser than the heaviest star.
-    centres = in_batches(run.study.solver, run.subsample(scenario, BATCH), densest_centre)
+    theta = run.subsample(scenario, min(BATCH, band_draws(run)))
+    centres = in_batches(run.solve, theta, densest_centre)
     densest = highest("eps_c_TOV", np.fmax.reduce(centres, initial=1.0))
     width = 2.5 * np.ceil(densest / EPS_BINS / 2.5)
     cs2 = highest("cs2_max", 1.0)
@@ -81,14 +87,11 @@ def empty_maps(run: Run, scenario: str) -> HeatMaps:
 
 
 def _accumulate(run: Run, scenario: str, theta: Floats, mass: float | None) -> HeatMaps:
-    # A rejected proposal repeats a state: solve it once, and count it each time.
-    first = np.flatnonzero(np.r_[True, (theta[1:] != theta[:-1]).any(axis=1)])
-    repeats = np.diff(first, append=len(theta))
+    states, repeats = distinct_states(theta)
     total = empty = empty_maps(run, scenario)
     eps = (empty.eps_edges[1:] + empty.eps_edges[:-1]) / 2
-    for start in range(0, len(first), BATCH):
-        batch = run.study.solver.solve(theta[first[start : start + BATCH]])
-        times = repeats[start : start + BATCH]
+    for part in batches(len(states), BATCH):
+        batch, times = run.solve(states[part]), repeats[part]
         if mass is None:
             weights = (eps <= densest_centre(batch)[:, None]).astype(float)
             draws = times.sum()

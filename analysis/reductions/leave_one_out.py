@@ -14,11 +14,11 @@ from scipy.special import logsumexp, ndtr, ndtri
 
 from nsmpi.arrays import Floats
 from nsmpi.stars.batch import Batch
-from nsmpi_analysis.reductions.batches import affordable, in_batches
 from nsmpi_analysis.reductions.marginal import QUANTILES, marginal
+from nsmpi_analysis.reductions.sizes import affordable, pool_draws
 from nsmpi_analysis.run import Run, reduction
+from nsmpi_analysis.solving import in_batches
 
-POOL_DRAWS = 20_000  # in each of the three samples
 FEWEST_EFFECTIVE = 200
 LEAST_EFFECT = 0.01
 SHOWN = ("R_1.4", "R_2.0", "M_TOV", "Lambda_1.4")
@@ -29,7 +29,7 @@ class LeftOut:
     """`ln_predictive` is ln Z of all the constraints, less ln Z of the others.
 
     `effect` is the total variation distance between the posteriors with and without: the most by
-    which the constraint changes the probability of any statement about the EOS.
+    which the constraint changes the probability of any statement about the parameters.
     """
 
     ess: float
@@ -39,18 +39,18 @@ class LeftOut:
     quantities: dict[str, dict[str, float]]
 
 
-def leave_one_out(run: Run, scenario: str, size: int = POOL_DRAWS) -> dict[str, LeftOut]:
+def leave_one_out(run: Run, scenario: str, size: int | None = None) -> dict[str, LeftOut]:
     """By the name of the constraint left out. Empty for a scenario with fewer than two."""
     several = len(run.study.scenarios[scenario].constraints) > 1
-    return _each_left_out(run, scenario, size) if several else {}
+    return _each_left_out(run, scenario, size or pool_draws(run)) if several else {}
 
 
-def without_effect(run: Run, scenario: str, size: int = POOL_DRAWS) -> list[str] | None:
+def without_effect(run: Run, scenario: str, size: int | None = None) -> list[str] | None:
     """The constraints that change no probability by LEAST_EFFECT; None without an evidence.
 
     The stored likelihoods cannot tell: a hard cut is constant over the posterior that it shapes.
     """
-    results = _each_left_out(run, scenario, size)
+    results = _each_left_out(run, scenario, size or pool_draws(run))
     if len(results) < len(run.study.scenarios[scenario].constraints):
         return None
     return [name for name, result in results.items() if result.effect < LEAST_EFFECT]
@@ -62,33 +62,34 @@ def _each_left_out(run: Run, scenario: str, size: int) -> dict[str, LeftOut]:
     ln_z = run.file.evidence(scenario)[0]
     if not constraints or not np.isfinite(ln_z):
         return {}
-    names = [*SHOWN, *run.free_parameters]
+    names, target = [*SHOWN, *run.free_parameters], run.study.target(scenario)
 
     def solved(batch: Batch) -> Floats:
         table = np.full((len(batch), len(constraints) + len(names)), -np.inf)
         if batch.accepted.any():
             kept = batch.take(np.flatnonzero(batch.accepted))
-            likelihoods = [constraint.log_likelihood(kept) for constraint in constraints]
-            table[batch.accepted] = np.column_stack([*likelihoods, kept.table(names)])
+            table[batch.accepted] = np.column_stack([target.terms(kept), kept.table(names)])
         return table
 
     posterior = run.subsample(scenario, size)
     fresh = affordable(run, size)
     extra, ln_extra = wider_draws(priors.to_unit(posterior), fresh, run.study.sampler.seed)
-    table = in_batches(run.study.solver, np.vstack([posterior, priors.transform(extra)]), solved)
-    ln_l, values = table[:, : len(constraints)], table[:, len(constraints) :]
+    table = in_batches(target.solve, np.vstack([posterior, priors.transform(extra)]), solved)
+    terms, values = table[:, : len(constraints)], table[:, len(constraints) :]
+    ln_l = target.total(terms)
     rejected = np.isneginf(values[:, -1])  # An accepted draw has its parameters there.
-    ln_pool = np.logaddexp(np.log(len(posterior)) + ln_l.sum(axis=1) - ln_z, ln_extra)
-    ln_all = logsumexp(ln_l.sum(axis=1) - ln_pool)
-    weights_with_all = np.exp(ln_l.sum(axis=1) - ln_pool - ln_all)
+    ln_pool = np.logaddexp(np.log(len(posterior)) + ln_l - ln_z, ln_extra)
+    ln_all = logsumexp(ln_l - ln_pool)
+    weights_with_all = np.exp(ln_l - ln_pool - ln_all)
     # The chain's draws are correlated, so their weights count for less.
     inflation = np.ones(len(table))
     chain_ess = marginal(run, scenario, "lnL").statistics["ess"]
     inflation[: len(posterior)] = np.fmax(len(posterior) / chain_ess, 1.0)
 
     results = {}
-    for k, constraint in enumerate(constraints):
-        ln_weights = np.delete(ln_l, k, axis=1).sum(axis=1) - ln_pool
+    for constraint in constraints:
+        others = [x.name for x in constraints if x is not constraint]
+        ln_weights = target.total(terms, others) - ln_pool
         ln_weights[rejected] = -np.inf  # also when no other constraint is left to say so
         ln_others = logsumexp(ln_weights)
         weights = np.exp(ln_weights - ln_others)

@@ -130,6 +130,11 @@ def marginal(run: Run, scenario: str, name: str) -> Marginal:
     return Marginal(statistics, edges, counts.reshape(bins, -1).sum(1) / count / np.diff(edges))
 
 
+def is_reduced(run: Run, scenario: str, name: str) -> bool:
+    """Whether its `marginal` is known, perhaps from another process, and so needs no draws."""
+    return (marginal.__name__, scenario, name) in run.results
+
+
 def _quantile(ordered: Floats, p: float) -> float:
     """np.quantile of sorted values, without the search."""
     if np.isnan(p):

@@ -41,6 +41,7 @@ def pairs(
     size: int = PAIR_DRAWS,
 ) -> dict[tuple[str, str], Surface]:
     """Histograms of every pair (earlier name, later name), smoothed over `smooth` bins."""
+    run.compute(scenario, names)
     cells, centres = {}, {}
     for name in names:
         if (span := marginal(run, scenario, name).edges).size:

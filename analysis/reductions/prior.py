@@ -1,23 +1,25 @@
 """What the filters did to the prior, and what the data added."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Bools, Floats, batches
+from nsmpi.posterior.target import Target
 from nsmpi.quantities import STATUSES
-from nsmpi.stars.solver import Solver
-from nsmpi_analysis.reductions.batches import affordable, in_batches
+from nsmpi.study import Study
 from nsmpi_analysis.reductions.marginal import marginal
-from nsmpi_analysis.reductions.unchanged_code import require_same_model
+from nsmpi_analysis.reductions.sizes import prior_draws
 from nsmpi_analysis.run import Run, reduction
+from nsmpi_analysis.solving import BATCH
 
-PRIOR_DRAWS = 200_000
 INFORMATION_DRAWS = 2**17
 # Levels of a distribution function at which it is kept: evenly spaced, and far into the tails.
 TAIL_LEVELS = ndtr(np.linspace(-3.3, 3.3, 22))
 LEVELS = np.union1d(np.linspace(0, 1, 17), TAIL_LEVELS)
+_TOO_LIGHT = STATUSES.index("too_light")
 
 
 @dataclass(frozen=True)
@@ -61,27 +63,30 @@ class Evidence:
 def filtered_prior(run: Run) -> FilteredPrior:
     if not run.can_solve:
         return FilteredPrior(0, 0, 0, {}, {}, {}, {}, {})
-    require_same_model(run)
-    priors, size = run.study.priors, affordable(run, PRIOR_DRAWS)
-    unit = np.random.default_rng(run.study.sampler.seed).random((size, len(priors.free)))
-    theta = priors.transform(unit)
-    status = _statuses(run.study.solver, theta)
-    counts = np.bincount(status.astype(int), minlength=len(STATUSES))
+    run.require_same_model()
+    study, size = run.study, prior_draws(run)
+    priors, usual = study.priors, study.solver.model.statuses
+    theta = priors.transform(
+        np.random.default_rng(study.sampler.seed).random((size, len(priors.free)))
+    )
+    counts, accepted, too_light = _sort_by_status(Target(study.solver, priors), theta)
     shares = {
         name: Estimate(count / size, np.sqrt(max(count, 1) * (1 - count / size)) / size)
-        for name, count in zip(STATUSES, counts.tolist(), strict=True)
-        if count or name in run.study.solver.model.statuses
+        for name in dict.fromkeys([*STATUSES, *usual, *sorted(counts)])
+        if (count := counts[name]) or name in usual
     }
-    light = _only_too_light(run.study.solver, theta[status == STATUSES.index("too_light")])
-    prior = FilteredPrior(size, int(counts[0]), int(counts[0]) + light, shares, {}, {}, {}, {})
+    passed = int(accepted.sum())
+    physical = passed + _only_too_light(study, theta[too_light])
+    prior = FilteredPrior(size, passed, physical, shares, {}, {}, {}, {})
     if prior.accepted < 10 * len(LEVELS):
         return prior
-    for name, values in zip(priors.free, unit[status == 0].T, strict=True):
-        physical = theta[status == 0, priors.names.index(name)]
+    for name in priors.free:
+        values = theta[accepted, priors.names.index(name)]
         bins = min(round(len(values) ** (1 / 3)), 40)
-        prior.density[name], prior.edges[name] = np.histogram(physical, bins, density=True)
-        prior.knots[name] = np.r_[0.0, np.quantile(values, LEVELS[1:-1]), 1.0]
-        prior.bits[name] = divergence(values, len(values), LEVELS)
+        prior.density[name], prior.edges[name] = np.histogram(values, bins, density=True)
+        below = priors[name].cdf(values)
+        prior.knots[name] = np.r_[0.0, np.quantile(below, LEVELS[1:-1]), 1.0]
+        prior.bits[name] = divergence(below, len(below), LEVELS)
     return prior
 
 
@@ -93,9 +98,10 @@ def information(run: Run, scenario: str) -> dict[str, dict[str, Estimate]]:
     "total" from the prior to the posterior. Divergences do not add, so neither do these.
     """
     prior, unknown = filtered_prior(run), Estimate(np.nan, np.nan)
-    unit = run.study.priors.to_unit(run.subsample(scenario, INFORMATION_DRAWS))
     gains = {}
-    for name, values in zip(run.free_parameters, unit.T, strict=True):
+    for name in run.free_parameters:
+        # Not the sampler's unit cube, whose axes are conditional ones under a joint prior.
+        values = run.study.priors[name].cdf(run.thinned(scenario, name, INFORMATION_DRAWS).ravel())
         ess = float(np.minimum(marginal(run, scenario, name).statistics["ess"], len(values)))
         data = unknown
         if name in prior.knots:
@@ -142,17 +148,25 @@ def joint_information(run: Run, scenario: str) -> Estimate:
     return Estimate(float((likelihood["mean"] - ln_z.value) / np.log(2)), float(error / np.log(2)))
 
 
-def _statuses(solver: Solver, theta: Floats) -> Floats:
-    return in_batches(solver, theta, lambda batch: batch.status.astype(float))
+def _sort_by_status(target: Target, theta: Floats) -> tuple[Counter[str], Bools, Bools]:
+    """How many rows have each status; and which are accepted, and which too light."""
+    counts: Counter[str] = Counter()
+    accepted, too_light = np.zeros((2, len(theta)), dtype=bool)
+    for part in batches(len(theta), BATCH):
+        batch = target.solve(theta[part])
+        counts.update(batch.status_names.tolist())
+        accepted[part], too_light[part] = batch.accepted, batch.status == _TOO_LIGHT
+    return counts, accepted, too_light
 
 
-def _only_too_light(solver: Solver, too_light: Floats) -> int:
+def _only_too_light(study: Study, too_light: Floats) -> int:
     """How many of these pass the filters that are tested after the cut on M_TOV."""
-    filters = solver.filters
-    if not len(too_light) or not (filters.positive_symmetry_energy or filters.reaches_maximum_mass):
+    filters = study.solver.filters
+    if not (filters.positive_symmetry_energy or filters.reaches_maximum_mass):
         return len(too_light)
-    status = _statuses(replace(solver, filters=replace(filters, min_M_TOV=0.0)), too_light)
-    return int(np.isin(status, [STATUSES.index("ok"), STATUSES.index("too_light")]).sum())
+    uncut = replace(study.solver, filters=replace(filters, min_M_TOV=0.0))
+    _, accepted, starless = _sort_by_status(Target(uncut, study.priors), too_light)
+    return int(np.sum(accepted | starless))
 
 
 def _ln_accepted(run: Run) -> Estimate:

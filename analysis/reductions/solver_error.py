@@ -7,9 +7,8 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.convergence import judged_columns
+from nsmpi_analysis.reductions.sizes import solver_draws
 from nsmpi_analysis.run import Run, reduction
-
-SOLVER_DRAWS = 1024
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Shifts:
 
 
 @reduction
-def solver_error(run: Run, scenario: str, size: int = SOLVER_DRAWS) -> dict[str, Shifts]:
+def solver_error(run: Run, scenario: str, size: int | None = None) -> dict[str, Shifts]:
     """By setting: the other accuracy, and a crust join on either side of the default."""
     solver = run.study.solver
     other = "default" if solver.accuracy == "fine" else "fine"
@@ -35,7 +34,7 @@ def solver_error(run: Run, scenario: str, size: int = SOLVER_DRAWS) -> dict[str,
     for join in [x for x in (0.99, 0.5, 0.9) if x != solver.join][:2]:
         changes[f"join = {join}"] = {"join": join}
 
-    theta = run.subsample(scenario, size)
+    theta = run.subsample(scenario, size or solver_draws(run))
     target = run.study.target(scenario)
     names = [*judged_columns(solver.quantities), "lnL", *run.free_parameters]
     ln_l, before = target.evaluate(theta)

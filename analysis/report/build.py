@@ -15,9 +15,9 @@ from nsmpi_analysis.reductions import bands, heat_maps
 from nsmpi_analysis.reductions.extrapolation import extrapolation
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.prior import filtered_prior
-from nsmpi_analysis.reductions.summary import as_json, summary, with_likelihoods
-from nsmpi_analysis.report.catalogue import catalogue, draw
+from nsmpi_analysis.report.catalogue import VOLUME_MASSES, catalogue, draw
 from nsmpi_analysis.report.page import render_page
+from nsmpi_analysis.report.summary import as_json, summary, with_likelihoods
 from nsmpi_analysis.run import Run
 
 PAGE, SUMMARY = "index.html", "summary.json"
@@ -50,13 +50,18 @@ def write_report(run: Run, folder: Path, pool: TaskPool) -> Path:
 
 def _reduce(run: Run, pool: TaskPool) -> None:
     """Fill run.results with what is costly, or wanted by several figures."""
+    for scenario in run.scenarios:  # Only this process holds the added columns.
+        added = [x for x in run.listed(scenario) if x not in run.columns(scenario)]
+        run.compute(scenario, added, pool)
+        for name in added:
+            marginal(run, scenario, name)
     results: dict[Any, Any] = {}
     tasks: list[Callable[[], Any]] = [partial(_results_of, filtered_prior, run)]
     tasks += [partial(_results_of, with_likelihoods, run, x) for x in run.scenarios]
     if run.can_solve:
+        tasks += [partial(_results_of, _from_band_draws, run, x) for x in run.scenarios]
+    if run.can_solve and not run.is_slow:
         results["heat_maps", run.focus] = heat_maps.empty_maps(run, run.focus)
-        for function in (bands.matter_bands, bands.star_bands, extrapolation):
-            tasks += [partial(_results_of, function, run, x) for x in run.scenarios]
         slabs = run.slabs(run.focus, heat_maps.PIECE)
         tasks += [partial(heat_maps.piece, run, run.focus, draws) for draws in slabs]
     for scenario in run.scenarios:
@@ -71,6 +76,21 @@ def _reduce(run: Run, pool: TaskPool) -> None:
 
     pool.stream(call, tasks, receive)
     run.results.update(results)
+
+
+def _from_band_draws(run: Run, scenario: str) -> None:
+    """All that comes from one subsample: in one task, so that its draws are solved only once."""
+    with run.keeping_solved():
+        for function in (bands.matter_bands, bands.star_bands, extrapolation):
+            function(run, scenario)
+        bands.transition_chance(run, scenario)
+        if names := bands.own_columns(run):
+            bands.column_bands(run, scenario, names)
+        if scenario == run.focus:
+            for mass in VOLUME_MASSES:
+                heat_maps.volume_maps(run, scenario, mass)
+            if run.is_slow:
+                heat_maps.heat_maps(run, scenario)
 
 
 def _results_of(function: Callable[..., Any], run: Run, *args: Any) -> dict[Any, Any]:

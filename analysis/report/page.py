@@ -8,17 +8,19 @@ import jinja2
 from PIL import Image
 
 from nsmpi import convergence
-from nsmpi.quantities import describe
+from nsmpi.declarations import Rejection
 from nsmpi_analysis import digits
+from nsmpi_analysis.figures.listing import ReportFigure
+from nsmpi_analysis.paper.figures import has_papers_model
 from nsmpi_analysis.reductions import leave_one_out
 from nsmpi_analysis.reductions.extrapolation import EXTRAPOLATIONS
-from nsmpi_analysis.reductions.summary import summary
-from nsmpi_analysis.report.catalogue import Entry
+from nsmpi_analysis.reductions.sizes import pool_draws
+from nsmpi_analysis.report.summary import summary
 from nsmpi_analysis.report.terminal import headline_quantities, verdict_text
 from nsmpi_analysis.run import Run
 
 
-def render_page(run: Run, entries: dict[str, Entry], folder: Path) -> str:
+def render_page(run: Run, entries: dict[str, ReportFigure], folder: Path) -> str:
     """The figures must be in `folder` already."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("nsmpi_analysis.report", "templates"),
@@ -31,11 +33,11 @@ def render_page(run: Run, entries: dict[str, Entry], folder: Path) -> str:
         rounded=digits.rounded,
         with_error=digits.with_error,
         interval=digits.interval,
-        unit=lambda name: describe(name).unit,
+        unit=lambda name: run.describe(name).unit,
         image=lambda name: _embedded(folder / f"{name}.png"),
         entries=entries.values(),
     )
-    numbers = summary(run)
+    numbers, rejections = summary(run), run.study.solver.model.declared(Rejection)
     return templates.get_template("index.html").render(
         numbers,
         file_name=run.path.name,
@@ -43,6 +45,11 @@ def render_page(run: Run, entries: dict[str, Entry], folder: Path) -> str:
         verdict=verdict_text(run)[0],
         headline=headline_quantities(run),
         focus=run.label(run.focus),
+        papers_model=has_papers_model(run),
+        # A reason with braces is about one EOS.
+        reasons={name: x.reason for name, x in rejections.items() if "{" not in x.reason},
+        pool_draws=pool_draws(run),
+        is_slow=run.is_slow,
         limits=convergence,
         pool=leave_one_out,
         extrapolations=EXTRAPOLATIONS,

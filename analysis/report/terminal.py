@@ -1,18 +1,22 @@
 """The main results and the verdict, as the report command prints them."""
 
 from nsmpi.convergence import Verdict, verdict_lines
-from nsmpi.quantities import describe
 from nsmpi.text.terminal import aligned
 from nsmpi_analysis.digits import interval, rounded, with_error
-from nsmpi_analysis.reductions.chains import verdict
+from nsmpi_analysis.labels import heading, mathematics
+from nsmpi_analysis.paper.figures import chief_parameters
+from nsmpi_analysis.reductions.chains import quantity_names, verdict
 from nsmpi_analysis.reductions.extrapolation import EXTRAPOLATIONS
-from nsmpi_analysis.reductions.summary import summary
+from nsmpi_analysis.report.summary import summary
 from nsmpi_analysis.run import Run
 
 
 def headline_quantities(run: Run) -> list[str]:
-    free = [x for x in ("L", "Ksym", "eps_bar", "Gamma") if x in run.free_parameters]
-    return ["R_1.4", "R_2.0", "M_TOV", "Lambda_1.4", "cs2_max", *free]
+    """The stars' main properties, the chief parameters, and what the user asked for."""
+    brought = [x for x in run.free_parameters if x not in run.study.solver.model.parameters]
+    added = [x for x in quantity_names(run, run.focus) if x in run.added]
+    stars = ["R_1.4", "R_2.0", "M_TOV", "Lambda_1.4", "cs2_max"]
+    return list(dict.fromkeys([*stars, *chief_parameters(run), *brought, *added]))
 
 
 def verdict_text(run: Run) -> list[str]:
@@ -26,9 +30,8 @@ def results_text(run: Run) -> str:
     scenarios = list(numbers["scenarios"].values())
     rows = [["median, 68% interval", *run.scenarios]]
     for name in headline_quantities(run):
-        unit = describe(name).unit
         cells = [" ".join(interval(x["quantities"][name])).strip() for x in scenarios]
-        rows.append([f"{name} [{unit}]" if unit else name, *cells])
+        rows.append([heading(run.describe(name)), *cells])
     rows += [
         [
             "P(twin stars)",
@@ -52,6 +55,9 @@ def results_text(run: Run) -> str:
             lines.append(f"No solver error or leave-one-out for {name}: {scenario['omitted']}")
     if numbers["left_out"]:
         lines.append(numbers["left_out"])
+    listed = map(run.describe, quantity_names(run, run.focus))
+    if names := [x.name for x in listed if mathematics(x.label) is None]:
+        lines.append(f"Shown by name, as the label is not plain mathematics: {', '.join(names)}.")
     if run.partial:
         lines.append("The run is partial: only the draws complete so far are used.")
     findings = [x["agrees"] for x in numbers["against_paper"]]

@@ -1,4 +1,4 @@
-"""A forecast's results, averaged over its simulations: as a table, as text and as a figure."""
+"""A forecast's results, averaged over its simulations: as a table and as text."""
 
 import csv
 import math
@@ -8,14 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from nsmpi.quantities import describe
-from nsmpi.simulation.figures import panels
 from nsmpi.simulation.forecast import Stars, stars_name
 from nsmpi.text.terminal import aligned
 
 # Narrowing a normal by 30% gains this much on average.
 USEFUL_BITS = 0.5
-MARKERS = "osD^vP*"
 
 
 class Gains:
@@ -105,24 +102,3 @@ class Gains:
 
     def _cell(self, row: int, column: int) -> str:
         return f"{self.precisions[column]:g} km at {stars_name(self.campaigns[row])} Msun"
-
-    def draw(self, stem: Path) -> None:
-        with panels(stem, len(self.names)) as (figure, axes):
-            for index, (ax, name) in enumerate(zip(axes, self.names, strict=True)):
-                for row, stars in enumerate(self.campaigns):
-                    ax.errorbar(
-                        self.precisions,
-                        self.mean[row, :, index],
-                        np.nan_to_num(self.error[row, :, index]),
-                        marker=MARKERS[row % len(MARKERS)],
-                        label=" + ".join(map(str, stars)) + r" $M_\odot$",
-                    )
-                ax.set(title=f"${describe(name).label}$", xscale="log")
-                # Each panel has its own scale, but none so fine that noise looks like a gain.
-                ax.set_ylim(top=max(ax.get_ylim()[1], 0.1))
-                ax.set_xticks(self.precisions, [f"{value:g}" for value in self.precisions])
-                ax.minorticks_off()
-                ax.invert_xaxis()
-            figure.supxlabel("Precision of each radius [km]")
-            figure.supylabel("Information gained [bits]")
-            figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)

@@ -1,14 +1,10 @@
-"""Whether a calibration's ranks are uniform: the tests, their summary and the P-P plot."""
+"""Whether a calibration's ranks are uniform: the tests and their summary."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import stats
-
-from nsmpi.quantities import describe
-from nsmpi.simulation.figures import panels
 
 # The chance that a right study fails, shared among all its tests.
 FALSE_ALARM = 0.01
@@ -66,22 +62,3 @@ class RankTest:
             "least_p_value": self.least_p_value,
             "p_values": dict(zip(self.names, self.p_values.tolist(), strict=True)),
         }
-
-    def draw(self, stem: Path) -> None:
-        count, levels = len(self.ranks), np.linspace(0, 1, 201)
-        with panels(stem, len(self.names)) as (figure, axes):
-            for ax, name, ranks, p in zip(
-                axes, self.names, self.ranks.T, self.p_values, strict=True
-            ):
-                for confidence in (0.6827, 0.9545, 0.9973):
-                    low, high = stats.binom.interval(confidence, count, levels)
-                    ax.fill_between(levels, low / count, high / count, color="k", alpha=0.1, lw=0)
-                ax.ecdf(ranks, color="C5" if name in self.failures else "C0")
-                ax.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
-                ax.set_title(f"${describe(name).label}$:  p = {p:.2g}")
-            figure.suptitle(f"Calibration {self.word}: {count:,} simulations")
-            figure.supxlabel("Posterior probability below the truth")
-            figure.supylabel("Share of simulations")
-
-
-Verdict = RankTest

@@ -11,7 +11,7 @@ from nsmpi.quantities import STATUSES
 from nsmpi.stars.solver import Filters, Solver
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.compare import compare
-from nsmpi_analysis.reductions import prior
+from nsmpi_analysis.reductions import prior, sizes
 from support.analysis_runs import accepted_draws, of_states
 from support.short_runs import sample
 
@@ -26,7 +26,7 @@ scenarios.renamed = {walkers = 4, constraints = ["a", "b"]}
 
 @pytest.fixture(autouse=True)
 def few_prior_draws(monkeypatch):
-    monkeypatch.setattr(prior, "PRIOR_DRAWS", 20_000)
+    monkeypatch.setattr(sizes, "PRIOR_DRAWS", (20_000, 2000))
 
 
 @pytest.mark.slow
@@ -63,7 +63,7 @@ def test_bad_requests(short_run):
     with pytest.raises(InputError, match="unknown scenario"):
         compare([short_run], ["nicer"])
     with pytest.raises(InputError, match="unknown quantity"):
-        compare([short_run], quantities=["R_1.7"])
+        compare([short_run], quantities=["radius"])
 
 
 def test_the_physical_prior_leaves_out_light_eoss_that_a_later_filter_rejects(tmp_path):

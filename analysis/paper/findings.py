@@ -15,9 +15,10 @@ from scipy.stats import spearmanr
 
 from nsmpi.arrays import Floats
 from nsmpi.study import Scenario, load_study
-from nsmpi_analysis.reductions.batches import in_batches
+from nsmpi_analysis.paper.figures import has_papers_model
 from nsmpi_analysis.reductions.prior import Estimate, information
 from nsmpi_analysis.run import Run, reduction
+from nsmpi_analysis.solving import in_batches
 
 CLAIM_DRAWS, MATTER_DRAWS = 2**17, 2**14
 BLOCKS, HALVINGS = 32, 12
@@ -55,9 +56,10 @@ class Finding:
 
 def paper_scenarios(run: Run) -> list[str]:
     """The run's scenarios whose model, priors, filters and data are the paper's."""
+    if not has_papers_model(run):
+        return []
     ours, paper = run.study, load_study("paper")
-    same = ours.solver.model.name == "crossover" and ours.solver.filters == paper.solver.filters
-    if not same or ours.priors != paper.priors:
+    if ours.solver.filters != paper.solver.filters or ours.priors.tables() != paper.priors.tables():
         return []
 
     def data(scenario: Scenario) -> set[str]:
@@ -234,12 +236,12 @@ class _Tests:
         return float(np.nanstd(values)) if np.isfinite(values).any() else np.nan
 
     def _column(self, scenario: str, name: str) -> Floats:
-        run, solver = self.run, self.run.study.solver
+        run = self.run
         if name in run.columns(scenario):
             return run.thinned(scenario, name, CLAIM_DRAWS).ravel()
         eps = np.array([float(name.removeprefix("cs2 at "))])
         return in_batches(
-            solver,
+            run.solve,
             run.subsample(scenario, MATTER_DRAWS),
             lambda x: np.where(x["eps_c_TOV"] >= eps, x.matter(eps=eps).cs2[:, 0], np.nan),
         )

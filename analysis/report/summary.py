@@ -7,11 +7,11 @@ import numpy as np
 
 from nsmpi.convergence import FLAGS
 from nsmpi.errors import InputError
+from nsmpi_analysis.paper.findings import against_paper
 from nsmpi_analysis.reductions.chains import quantity_names, verdict
 from nsmpi_analysis.reductions.extrapolation import extrapolation
 from nsmpi_analysis.reductions.leave_one_out import leave_one_out, without_effect
-from nsmpi_analysis.reductions.marginal import marginal
-from nsmpi_analysis.reductions.paper import against_paper
+from nsmpi_analysis.reductions.marginal import is_reduced, marginal
 from nsmpi_analysis.reductions.prior import (
     Estimate,
     evidence,
@@ -21,7 +21,7 @@ from nsmpi_analysis.reductions.prior import (
     joint_information,
 )
 from nsmpi_analysis.reductions.solver_error import solver_error
-from nsmpi_analysis.reductions.unchanged_code import require_same_likelihood
+from nsmpi_analysis.report.references import references
 from nsmpi_analysis.run import Run, reduction
 
 
@@ -40,6 +40,8 @@ def summary(run: Run) -> dict[str, Any]:
         "prior_fraction_error": {name: x.error for name, x in prior.shares.items()},
         "filter_information_bits": filter_information(run),
         "scenarios": {scenario: _scenario(run, scenario) for scenario in run.scenarios},
+        "units": {name: run.describe(name).unit for name in quantity_names(run, run.focus)},
+        "references": references(run),
         "against_paper": against_paper(run),
         "run": run.file.metadata,
     }
@@ -56,7 +58,7 @@ def with_likelihoods(run: Run, scenario: str) -> dict[str, Any]:
     if places := run.untrusted_in(scenario):
         return nothing | {"omitted": f"untrusted Python ({', '.join(places)}); see --trust"}
     try:
-        require_same_likelihood(run, scenario)
+        run.require_same_likelihood(scenario)
         return {
             "leave_one_out": leave_one_out(run, scenario),
             "no_effect": without_effect(run, scenario),
@@ -88,6 +90,8 @@ def _left_out(run: Run) -> str | None:
             "heat maps, bands and curves; the filtered prior, with the evidence and information "
             f"measured against it; the fraction with a crust past its table; {missing}"
         )
+    if barred := [name for name in run.added if run.is_barred(name)]:
+        missing = f"{', '.join(barred)}; {missing}"
     return run.trust_note(missing) if affected else None
 
 
@@ -95,6 +99,7 @@ def _scenario(run: Run, scenario: str) -> dict[str, Any]:
     def statistics(name: str) -> dict[str, float]:
         return marginal(run, scenario, name).statistics
 
+    run.compute(scenario, [x for x in run.listed(scenario) if not is_reduced(run, scenario, x)])
     chains, draws = run.shape(scenario)
     judged, ln_z = verdict(run, scenario), evidence(run, scenario)
     quantities = quantity_names(run, scenario)

@@ -1,0 +1,38 @@
+"""A figure as the report lists it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from nsmpi.arrays import ceil_div
+from nsmpi_analysis.figures.marginals import posterior
+from nsmpi_analysis.figures.sheets import Sheet, distributions
+from nsmpi_analysis.run import Run
+
+
+@dataclass(frozen=True)
+class ReportFigure:
+    """`section` is its place on the page: "posteriors", "chains", "stages", "eos" or "corner"."""
+
+    name: str
+    section: str
+    caption: str
+    make: Callable[[], Sheet]
+    solves: bool = False  # whether it solves EOSs again
+    quantities: Sequence[str] = ()  # those whose posteriors it shows
+
+
+def posteriors(
+    run: Run, name: str, caption: str, quantities: Sequence[str], columns: int
+) -> ReportFigure:
+    """A panel for the posteriors of each parameter or quantity."""
+    make = partial(distributions, run, posterior, quantities, columns)
+    return ReportFigure(name, "posteriors", caption, make, quantities=quantities)
+
+
+def parts(names: Sequence[str], most: int) -> Iterator[tuple[str, Sequence[str]]]:
+    """Near-equal parts of at most `most` names, each with a suffix for its file: "", "2", ..."""
+    count = ceil_div(len(names), most)
+    for i in range(count):
+        part = names[len(names) * i // count : len(names) * (i + 1) // count]
+        yield (str(i + 1) if i else ""), part

@@ -1,0 +1,18 @@
+"""The publications behind a run's model, constraints and observables."""
+
+from nsmpi.declarations import PlugIn
+from nsmpi.stars.observables import OBSERVABLES
+from nsmpi_analysis.added import declares
+from nsmpi_analysis.run import Run
+
+
+def references(run: Run) -> dict[str, list[str]]:
+    """By place: "model", "constraints.NAME" or "observables.NAME". One with none is left out."""
+    study = run.extended_study
+    owners: dict[str, PlugIn] = {"model": study.solver.model}
+    owners |= {f"constraints.{name}": x for name, x in study.constraints.items()}
+    names = run.listed(run.focus)
+    built_in = [kind() for kind in OBSERVABLES.values()]
+    used = [x for x in built_in if any(declares(study, x, name) for name in names)]
+    owners |= {f"observables.{x.name}": x for x in (*used, *study.solver.observables)}
+    return {place: list(x.references) for place, x in owners.items() if x.references}
