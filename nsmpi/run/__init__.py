@@ -1,1 +1,1 @@
-"""`nsmpi run`: walker groups on ranks, advanced in blocks, and checkpointed into the run file."""
+"""A run: teams of walkers on ranks, advanced in blocks, and checkpointed into the run file."""

@@ -13,7 +13,7 @@ from nsmpi.arrays import ceil_div
 from nsmpi.outputs.drafts import writing
 from nsmpi.parallel.signals import StopRequest
 from nsmpi.parallel.world import World
-from nsmpi.run.group import form_teams, start_walkers
+from nsmpi.run.hand import start_walkers, take_hands
 from nsmpi.run.loop import SamplingLoop
 from nsmpi.run.options import RunOptions
 from nsmpi.run.output import Start, format_version, make_room, plan_start, trim
@@ -27,12 +27,19 @@ from nsmpi.runfile import RunFile
 from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.stores import choose_writer, open_store
 from nsmpi.runfile.writer import RunWriter
+from nsmpi.sampler import SamplerChoice, choose_sampler
 from nsmpi.study import Study, load_study
 
 StudySource = str | Path | Study | Mapping[str, Any]
 
 
-def run_job(source: StudySource, options: RunOptions, world: World, stop: StopRequest) -> list[str]:
+def run_job(
+    source: StudySource,
+    options: RunOptions,
+    world: World,
+    stop: StopRequest,
+    choose: SamplerChoice = choose_sampler,
+) -> list[str]:
     """Collective. Sample to the end, print the verdict, and give the unconverged scenarios.
 
     Only rank 0 reads `source`. Raises Stopped after a signal.
@@ -49,7 +56,7 @@ def run_job(source: StudySource, options: RunOptions, world: World, stop: StopRe
             version = format_version(path, options.resume)
             study = load_study(source, format_version=version, **options.changes)
             held.enter_context(lock)
-            return plan_start(study, path, options)
+            return plan_start(study, path, options, choose)
 
         start = world.from_root(plan)
         work = partial(_take_part, start, path, options, writer_name, world.size)
@@ -66,7 +73,7 @@ def run_job(source: StudySource, options: RunOptions, world: World, stop: StopRe
 
     def conclude() -> None:
         if world.is_root:
-            unconverged.extend(_conclude(path, watch.check))
+            unconverged.extend(_conclude(path, start, watch.check))
 
     if stopped_by := watch.attempt(conclude, patient=True):
         raise options.invocation.stopped(stopped_by, "before its convergence verdict", world.size)
@@ -93,15 +100,15 @@ def _take_part(
     def on_root(where: str, work: Callable[[], object], is_begun: bool = True) -> None:
         attempt(where, work if world.is_root else lambda: None, is_begun)
 
-    teams = form_teams(study, world.rank, world.size, watch.check)
+    hands = take_hands(start, world, watch.check)
     # These come before the file is touched, since either may refuse the study.
     where, is_begun = "before its first step", not start.is_new
     if start.is_fresh:
-        attempt(where, partial(start_walkers, teams), is_begun)
-        records = starting_records(world, teams)
+        attempt(where, partial(start_walkers, hands), is_begun)
+        records = starting_records(world, hands)
     else:
         where = "as it was being resumed"
-        records = stored_records(path, study) if world.is_root else {}
+        records = stored_records(path, start) if world.is_root else {}
     if not start.is_finished:
         on_root(where, lambda: check_functions(study, records, watch.check), is_begun)
 
@@ -113,10 +120,10 @@ def _take_part(
     with open_store(world, path, writer_name) as store:
         writer = RunWriter(world, store, start.shapes)
         if not start.is_fresh:
-            for team in teams:
-                team.restore(writer)
+            for hand in hands:
+                hand.restore(writer)
         pace = Pace(options.checkpoint, ceil_div(start.walkers, world.size))
-        loop = SamplingLoop(watch, start, teams, writer, pace, verify_lock)
+        loop = SamplingLoop(watch, start, hands, writer, pace, verify_lock)
         display = choose_display(options.progress if world.is_root else "none")
         steps = loop.step, study.sampler.burn_in, loop.rule.last_step
         with closing(display(*steps)) as shown:
@@ -128,14 +135,14 @@ def _take_part(
         on_root("as its file was being trimmed", lambda: trim(path, watch.check))
 
 
-def _conclude(path: Path, interrupt: Callable[[], None]) -> list[str]:
+def _conclude(path: Path, start: Start, interrupt: Callable[[], None]) -> list[str]:
     from nsmpi.convergence import verdict_lines  # Slow to import: on rank 0 alone.
     from nsmpi.runfile.verdicts import judge_run
 
     print(describe_run(path), flush=True)
     with RunFile(path) as run:
         verdicts = judge_run(run, interrupt)
-        print("", *short_scenarios(run), *verdict_lines(verdicts), sep="\n")
+        print("", *short_scenarios(run, start.samplers), *verdict_lines(verdicts), sep="\n")
     return [name for name, verdict in verdicts.items() if not verdict.converged]
 
 

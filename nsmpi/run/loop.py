@@ -1,12 +1,15 @@
 """The sampling loop. Ranks meet once a block, to agree on the next, on checkpoints and on stops."""
 
+import itertools
+import math
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.run.group import Block, Team, bound_memory
+from nsmpi.run.hand import Hand, bound_memory, in_order
 from nsmpi.run.output import Start
 from nsmpi.run.pace import Pace
 from nsmpi.run.progress import Display
@@ -14,7 +17,7 @@ from nsmpi.run.stopping import StoppingRule, least_steps
 from nsmpi.run.watch import Watch
 from nsmpi.runfile.layout import Progress
 from nsmpi.runfile.writer import RunWriter
-from nsmpi.sampler import tallies
+from nsmpi.sampler import Team
 
 
 class SamplingLoop:
@@ -24,13 +27,14 @@ class SamplingLoop:
         self,
         watch: Watch,
         start: Start,
-        teams: list[Team],
+        hands: list[Hand],
         writer: RunWriter,
         pace: Pace,
         verify_lock: Callable[[], None],
     ) -> None:
         self.watch, self.world = watch, watch.world
-        self.teams, self.writer, self.pace = teams, writer, pace
+        self.hands, self.writer, self.pace = hands, writer, pace
+        self.samplers = start.samplers
         self.study, self.clock, self.verify_lock = start.study, start.clock, verify_lock
         self.rule = StoppingRule(start.study.sampler)
         self.steps = {name: progress.step for name, progress in start.progress.items()}
@@ -59,14 +63,15 @@ class SamplingLoop:
             if step >= self.rule.last_step:
                 return 0
             check = self.rule.next_check(step + 1)
-            end = min(self.pace.block_end(step), check)
+            exchange = self._next_exchange()
+            end = int(min(self.pace.block_end(step), check, exchange))
             began = time.monotonic()
-            if stopped_by := self._advance(end):
+            if stopped_by := self._advance(end, end == exchange):
                 self._checkpoint()
                 return stopped_by
             seconds, cut_seconds, any_due, signal = self.world.meet(
                 time.monotonic() - began,
-                sum(team.cut_seconds for team in self.teams if team.scenario in self.active),
+                sum(hand.cut_seconds for hand in self.hands if hand.scenario in self.active),
                 self.pace.checkpoint_is_due(),
                 self.watch.stop.signal,
             )
@@ -77,20 +82,54 @@ class SamplingLoop:
             if signal and end < self.rule.last_step:
                 return int(signal)
 
-    def _advance(self, end: int) -> int:
+    def _next_exchange(self) -> float:
+        """The first step at which the walkers of any scenario pool their burn-in."""
+        if self.step >= self.study.sampler.burn_in:
+            return math.inf
+        mine = min((hand.team.next_exchange or math.inf for hand in self.hands), default=math.inf)
+        return -self.world.meet(-mine)[0]
+
+    def _advance(self, end: int, has_exchange: bool) -> int:
         """Take a block and give 0; or give the signal for which all ranks have abandoned it."""
         behind = [name for name in self.active if self.steps[name] < end]
-        teams = [team for team in self.teams if team.scenario in behind]
-        blocks: list[Block] = []
-        if stopped_by := self.watch.attempt(
-            lambda: blocks.extend(team.walk(end) for team in teams), patient=True
-        ):
+        hands = [hand for hand in self.hands if hand.scenario in behind]
+        thin = self.study.sampler.thin
+        teams: dict[Hand, Team] = {}
+        draws: dict[Hand, Floats] = {}
+
+        def walk() -> None:
+            for hand in hands:
+                teams[hand], draws[hand] = hand.team.advance(end, thin, self.watch.check)
+
+        if stopped_by := self.watch.attempt(walk, patient=True):
             return stopped_by
-        for team, block in zip(teams, blocks, strict=True):
-            team.keep(block)
-        bound_memory(self.teams, self.writer)
+        due = [hand for hand in hands if hand.team.next_exchange == end]
+        if has_exchange and (stopped_by := self._exchange(teams, due)):
+            return stopped_by
+        for hand in hands:
+            hand.keep(teams[hand], draws[hand])
+        bound_memory(self.hands, self.writer)
         self.steps.update(dict.fromkeys(behind, end))
         return 0
+
+    def _exchange(self, teams: dict[Hand, Team], due: list[Hand]) -> int:
+        """Replace the teams that are `due` by what they become on hearing all their fellows.
+
+        It belongs to the block that it ends, so no checkpoint holds a team that is waiting for it.
+        """
+        mine: list[dict[tuple[str, int], Any]] = []
+
+        def offer() -> None:
+            mine.extend(hand.label(teams[hand].offers(self.watch.check)) for hand in due)
+
+        def learn() -> None:
+            for hand in due:
+                teams[hand] = teams[hand].learn(offers[hand.scenario], self.watch.check)
+
+        if stopped_by := self.watch.attempt(offer, patient=True):
+            return stopped_by
+        offers = in_order(itertools.chain(*self.world.share(mine)))
+        return self.watch.attempt(learn, patient=True)
 
     def _draws(self, scenario: str) -> int:
         settings = self.study.sampler
@@ -99,19 +138,17 @@ class SamplingLoop:
     def _checkpoint(self) -> None:
         began = time.monotonic()
         self.verify_lock()
-        everyone = self.world.gather({team.scenario: team.tallies() for team in self.teams})
-        for team in self.teams:
-            team.save(self.writer)
+        everyone = self.world.gather([hand.label(hand.team.tallies) for hand in self.hands])
+        for hand in self.hands:
+            hand.save(self.writer)
         draws = {name: self._draws(name) for name in self.steps}
-        if self.world.is_root:
-            for name, step in self.steps.items():
-                found = {k: v for rank in everyone for k, v in rank.get(name, {}).items()}
-                sums = np.array([found[chain] for chain in range(len(found))])
-                progress = Progress(
-                    step, draws[name], name in self.reached, *tallies.evidence(sums)
-                )
-                self._ln_evidence[name] = progress.ln_evidence
-                self.writer.write_progress(name, progress, tallies.acceptance(sums))
+        for name, rows in in_order(itertools.chain(*everyone)).items():  # on rank 0 alone
+            sampler, tallies = self.samplers[name], np.array(rows)
+            progress = Progress(
+                self.steps[name], draws[name], name in self.reached, *sampler.evidence(tallies)
+            )
+            self._ln_evidence[name] = progress.ln_evidence
+            self.writer.write_progress(name, progress, sampler.acceptance(tallies))
         self._wind_clock()
         self.writer.commit(self.clock, list(draws.values()))
         self.pace.note_checkpoint(time.monotonic() - began)
@@ -156,10 +193,14 @@ class SamplingLoop:
         """Whether the chains are long enough to be judged. Only rank 0 knows the evidence."""
         if not self._draws(scenario):
             return False
-        least = least_steps(self._thinned(scenario, "lnL"), self._ln_evidence[scenario])
+        least = least_steps(
+            self._thinned(scenario, "lnL"),
+            self._ln_evidence[scenario],
+            self.samplers[scenario].blind_fraction,
+        )
         return self.steps[scenario] - self.study.sampler.burn_in >= least
 
     def _thinned(self, scenario: str, column: str) -> Floats:
         draws = self._draws(scenario)
-        stride = self.rule.stride(self.writer.shapes[scenario].chains, draws)
-        return self.writer.read_draws(scenario, column, draws, stride)
+        spacing = self.rule.spacing(self.writer.shapes[scenario].chains, draws)
+        return self.writer.read_draws(scenario, column, draws, spacing)

@@ -1,7 +1,7 @@
 """Rank 0's work on the output: deciding how a run starts, and making room for it."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from nsmpi.runfile import RunFile, layout
 from nsmpi.runfile.creation import create_run, require_room, resize_run
 from nsmpi.runfile.layout import Clock, Progress, Shape
 from nsmpi.runfile.overwriting import require_replaceable
-from nsmpi.sampler import STATE_VERSION, Walker
+from nsmpi.sampler import Sampler, SamplerChoice
 from nsmpi.study import Study
 
 
@@ -23,6 +23,7 @@ class Start:
     """Where a run takes up its work. `is_new` and `is_extended` say what the file still needs."""
 
     study: Study
+    samplers: dict[str, Sampler]
     shapes: dict[str, Shape]
     progress: dict[str, Progress]
     clock: Clock
@@ -43,12 +44,12 @@ class Start:
         return sum(shape.chains for shape in self.shapes.values())
 
 
-def full_shapes(study: Study) -> dict[str, Shape]:
+def full_shapes(study: Study, samplers: Mapping[str, Sampler]) -> dict[str, Shape]:
     shapes, draws = {}, study.sampler.steps // study.sampler.thin
     for name, scenario in study.scenarios.items():
         target = study.target(name)
         shapes[name] = Shape(
-            tuple(target.columns), scenario.walkers, draws, Walker.state_size(target)
+            tuple(target.columns), scenario.walkers, draws, samplers[name].state_size(target)
         )
     return shapes
 
@@ -67,32 +68,33 @@ def format_version(path: Path, resume: bool) -> int:
         return int(run.metadata["format_version"])
 
 
-def plan_start(study: Study, path: Path, options: RunOptions) -> Start:
+def plan_start(study: Study, path: Path, options: RunOptions, choose: SamplerChoice) -> Start:
     """Look at the output, and leave it untouched."""
     require_replaceable(path, study.inputs)
+    samplers = {x.name: choose(study.sampler, x.name, x.walkers) for x in study.scenarios.values()}
     if options.overwrite or not _exists(path):
-        shapes = full_shapes(study)
+        shapes = full_shapes(study, samplers)
         require_room(path, study, shapes)
-        return Start(study, shapes, dict.fromkeys(study.scenarios, Progress()), Clock())
+        return Start(study, samplers, shapes, dict.fromkeys(study.scenarios, Progress()), Clock())
     if not options.resume:
         resume, overwrite = map(options.invocation.switch, ("resume", "overwrite"))
         raise InputError(
             f"{path} exists: add {resume} to continue it, or {overwrite} to replace it"
         )
     with RunFile(path) as run:
-        _check_resumable(run, study)
+        _check_resumable(run, study, samplers)
         # The stored data are sampled: densities rebuilt on another CPU may differ in the last bit.
         study = dataclasses.replace(run.study, sampler=study.sampler)
         shapes = {name: run.shape(name) for name in run.scenarios}
         progress = {name: run.progress(name) for name in run.scenarios}
         is_extended = study.sampler != run.study.sampler
         if is_extended:  # A new limit or target: each scenario is judged again.
-            shapes = full_shapes(study)
+            shapes = full_shapes(study, samplers)
             progress = {name: p._replace(reached_target=False) for name, p in progress.items()}
-        return Start(study, shapes, progress, run.clock, False, is_extended)
+        return Start(study, samplers, shapes, progress, run.clock, False, is_extended)
 
 
-def _check_resumable(run: RunFile, study: Study) -> None:
+def _check_resumable(run: RunFile, study: Study, samplers: Mapping[str, Sampler]) -> None:
     refusal = f"cannot resume {run.path}"
     if run.metadata["kind"] != "run":
         raise InputError(f"{refusal}: it was derived from another run, and has no walkers")
@@ -105,8 +107,9 @@ def _check_resumable(run: RunFile, study: Study) -> None:
         )
     if differences:
         raise InputError(f"{refusal}, since the study has changed: {'; '.join(differences)}")
-    if run.metadata["provenance"].get("state_version") != STATE_VERSION or any(
-        run.columns(name) != shape.columns for name, shape in full_shapes(run.study).items()
+    if run.metadata["provenance"].get("state_version") != _state_version(samplers) or any(
+        run.columns(name) != shape.columns
+        for name, shape in full_shapes(run.study, samplers).items()
     ):
         raise InputError(
             f"{refusal}: nsmpi {run.metadata['versions']['nsmpi']} made it, with another sampler; "
@@ -114,11 +117,16 @@ def _check_resumable(run: RunFile, study: Study) -> None:
         )
 
 
+def _state_version(samplers: Mapping[str, Sampler]) -> object:
+    """A list only if the scenarios' samplers differ."""
+    versions = [sampler.state_version for sampler in samplers.values()]
+    return versions[0] if len(set(versions)) == 1 else versions
+
+
 def make_room(start: Start, path: Path, command: str, interrupt: Callable[[], None]) -> None:
     if start.is_new:
-        create_run(
-            path, start.study, start.shapes, {"command": command, "state_version": STATE_VERSION}
-        )
+        provenance = {"command": command, "state_version": _state_version(start.samplers)}
+        create_run(path, start.study, start.shapes, provenance)
     elif start.is_extended:
         resize_run(path, start.study, start.shapes, start.progress, interrupt)
 

@@ -9,11 +9,11 @@ are therefore judged only once they are long enough to have met such a mode.
 """
 
 import math
+from collections.abc import Mapping
 
 from nsmpi.arrays import Floats, ceil_div
 from nsmpi.runfile import RunFile
-from nsmpi.sampler.mixture import PRIOR_SHARE
-from nsmpi.sampler.screen import LEAST_CHANCE_SHARE
+from nsmpi.sampler import Sampler
 from nsmpi.study.sections import SamplerSettings, ScenarioSettings
 
 FIRST_CHECK = 100  # draws a chain
@@ -21,13 +21,11 @@ GROWTH = 1.25  # from one check to the next
 JUDGED_VALUES = 300_000  # Longer chains are thinned to this, which can only understate the ESS.
 # A mode with this fraction of the posterior must be due this many proposals: 95% sure of one.
 HIDDEN_FRACTION, HIDDEN_PROPOSALS = 0.05, 3
-# The fraction of proposals that reach anywhere in the prior, whatever the walker has learned.
-BLIND_FRACTION = PRIOR_SHARE * LEAST_CHANCE_SHARE
 # For a very narrow posterior no run is long enough. It gets as many steps as a default run.
 MOST_SEARCH_STEPS = SamplerSettings.steps * ScenarioSettings.walkers
 
 
-def least_steps(log_likelihoods: Floats, ln_evidence: float) -> int:
+def least_steps(log_likelihoods: Floats, ln_evidence: float, blind_fraction: float) -> int:
     """The production steps that each walker needs before a target can be met.
 
     A posterior fills about exp(-H) of the prior, with the information H = <ln L> - ln Z, and a
@@ -37,18 +35,20 @@ def least_steps(log_likelihoods: Floats, ln_evidence: float) -> int:
     steps = float(MOST_SEARCH_STEPS)
     if information < math.log(steps):  # not NaN, as it is where the evidence is still unknown
         volume = HIDDEN_FRACTION * math.exp(-max(information, 0))
-        steps = min(HIDDEN_PROPOSALS / (BLIND_FRACTION * volume), steps)
+        steps = min(HIDDEN_PROPOSALS / (blind_fraction * volume), steps)
     return math.ceil(steps / len(log_likelihoods))
 
 
-def short_scenarios(run: RunFile) -> list[str]:
+def short_scenarios(run: RunFile, samplers: Mapping[str, Sampler]) -> list[str]:
     """A line for each scenario whose step limit was too low for it to be judged at all."""
     rule, lines = StoppingRule(run.study.sampler), []
     for name in run.scenarios:
         draws, progress = run.complete(name), run.progress(name)
         if rule.is_set and not progress.reached_target:
-            thinned = run.read(name, "lnL", slice(None, None, rule.stride(run.chains(name), draws)))
-            least = least_steps(thinned, progress.ln_evidence)
+            thinned = run.read(
+                name, "lnL", slice(None, None, rule.spacing(run.chains(name), draws))
+            )
+            least = least_steps(thinned, progress.ln_evidence, samplers[name].blind_fraction)
             if least > rule.settings.steps:
                 lines.append(
                     f"{name} is too short to meet a target: its walkers need about {least:,} "
@@ -73,7 +73,7 @@ class StoppingRule:
             draws = int(draws * GROWTH)
         return self.last_step
 
-    def stride(self, chains: int, draws: int) -> int:
+    def spacing(self, chains: int, draws: int) -> int:
         """How far to thin, to bound the memory that a check takes."""
         values = max(JUDGED_VALUES, 4 * (self.settings.target_ess or 0), FIRST_CHECK * chains)
         return ceil_div(chains * draws, int(values))

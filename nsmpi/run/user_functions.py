@@ -8,39 +8,33 @@ import numpy as np
 from nsmpi.arrays import Floats
 from nsmpi.parallel.world import World
 from nsmpi.posterior.repeatability import POINTS, require_repeatable, user_functions
-from nsmpi.run.group import Team
-from nsmpi.runfile import RunFile, layout
-from nsmpi.sampler import Walker
+from nsmpi.run.hand import Hand, in_order
+from nsmpi.run.output import Start
+from nsmpi.runfile import RunFile
 from nsmpi.study import Study
 
 Records = Mapping[str, Sequence[Floats]]  # of each scenario's first walkers
 
 
-def starting_records(world: World, teams: Sequence[Team]) -> Records:
+def starting_records(world: World, hands: Sequence[Hand]) -> Records:
     """Collective; the result is on rank 0, and does not depend on the number of ranks."""
     mine = {
-        (team.scenario, chain): walker.record
-        for team in teams
-        for chain, walker in zip(team.chains, team.walkers, strict=True)
+        (scenario, chain): record
+        for hand in hands
+        for (scenario, chain), record in hand.label(hand.team.records).items()
         if chain < POINTS
     }
-    everyone = {key: record for rank in world.gather(mine) for key, record in rank.items()}
-    records: dict[str, list[Floats]] = {}
-    for scenario, chain in sorted(everyone):
-        records.setdefault(scenario, []).append(everyone[scenario, chain])
-    return records
+    return in_order(world.gather(mine))
 
 
-def stored_records(path: Path, study: Study) -> Records:
+def stored_records(path: Path, start: Start) -> Records:
     """Those of the last checkpoint."""
-    seed, burn_in, records = study.sampler.seed, study.sampler.burn_in, {}
+    records = {}
     with RunFile(path) as run:
-        for name in run.scenarios:
-            states = run.hdf5[layout.states(name)][run.commits % layout.SLOTS, :POINTS]
-            records[name] = [
-                Walker.unpack(state, study.target(name), seed, name, chain, burn_in).record
-                for chain, state in enumerate(states)
-            ]
+        for name, sampler in start.samplers.items():
+            states = run.states(name, slice(POINTS))
+            team = sampler.unpack(start.study.target(name), range(len(states)), states)
+            records[name] = list(team.records)
     return records
 
 

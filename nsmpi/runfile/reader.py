@@ -138,6 +138,11 @@ class RunFile:
         progress = self.progress(scenario)
         return progress.ln_evidence, progress.ln_evidence_error
 
+    def states(self, scenario: str, chains: slice = slice(None)) -> Floats:
+        """(chain, state): the packed walkers, which only the sampler can interpret."""
+        dataset = self.hdf5[layout.states(self._known(scenario))]
+        return np.asarray(dataset[self.commits % layout.SLOTS, chains])
+
     def shape(self, scenario: str) -> Shape:
         columns = self.columns(scenario)
         chains, draws = self.hdf5[layout.posterior(scenario, columns[0])].shape

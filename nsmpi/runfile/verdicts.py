@@ -50,8 +50,8 @@ def _diagnose_stored(run: RunFile, scenario: str, name: str) -> Diagnostics:
     chains, draws = run.chains(scenario), run.complete(scenario)
     most = max(MOST_VALUES // chains, FEWEST_DRAWS)
     lengths = min(max(FIRST_LOOK // chains, FIRST_LOOK_DRAWS), most), most
-    for stride in dict.fromkeys(ceil_div(draws, length) for length in lengths):
-        values = run.read(scenario, name, slice(None, None, stride))
+    for spacing in dict.fromkeys(ceil_div(draws, length) for length in lengths):
+        values = run.read(scenario, name, slice(None, None, spacing))
         found = diagnose(values, name in run.study.priors.free)
         # Judged even if it is rare here, since in all the draws it may not be.
         column = {name: found._replace(defined=1.0)}

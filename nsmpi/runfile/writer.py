@@ -27,15 +27,15 @@ class RunWriter:
         start = (self.commits % layout.SLOTS, chain, 0)
         return self.store.read(layout.states(scenario), start, self.shapes[scenario].state_size)
 
-    def read_draws(self, scenario: str, column: str, draws: int, stride: int) -> Floats:
-        """(chain, draw): every `stride`-th of the first `draws`."""
+    def read_draws(self, scenario: str, column: str, draws: int, spacing: int) -> Floats:
+        """(chain, draw): every `spacing`-th of the first `draws`."""
         name = layout.posterior(scenario, column)
-        values = np.empty((self.shapes[scenario].chains, ceil_div(draws, stride)))
-        width = max(layout.SLAB // stride, 1)
+        values = np.empty((self.shapes[scenario].chains, ceil_div(draws, spacing)))
+        width = max(layout.SLAB // spacing, 1)
         for chain, start in product(range(len(values)), range(0, values.shape[1], width)):
-            count = min(width * stride, draws - start * stride)
-            slab = self.store.read(name, (chain, start * stride), count)
-            values[chain, start : start + width] = slab[::stride]
+            count = min(width * spacing, draws - start * spacing)
+            slab = self.store.read(name, (chain, start * spacing), count)
+            values[chain, start : start + width] = slab[::spacing]
         return values
 
     def write_draws(self, scenario: str, chain: int, first: int, draws: Floats) -> None:

@@ -1,8 +1,22 @@
-"""Metropolis-Hastings with independent walkers. The sampler sees only a log-density."""
+"""Metropolis-Hastings samplers, which see only a log-density. `protocol` says what one is."""
 
 from nsmpi.sampler.density import Density
-from nsmpi.sampler.group import advance
+from nsmpi.sampler.independent import independent_draw
+from nsmpi.sampler.protocol import Sampler, Team
+from nsmpi.sampler.side_by_side import advance
 from nsmpi.sampler.streams import STRIDE
-from nsmpi.sampler.walker import STATE_VERSION, Walker
+from nsmpi.sampler.teams import SamplerChoice, advance_whole, choose_sampler
+from nsmpi.sampler.walker import Walker
 
-__all__ = ["STATE_VERSION", "STRIDE", "Density", "Walker", "advance"]
+__all__ = [
+    "STRIDE",
+    "Density",
+    "Sampler",
+    "SamplerChoice",
+    "Team",
+    "Walker",
+    "advance",
+    "advance_whole",
+    "choose_sampler",
+    "independent_draw",
+]

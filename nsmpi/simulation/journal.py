@@ -19,7 +19,8 @@ from nsmpi.parallel.signals import StopRequest
 from nsmpi.run.options import Invocation
 from nsmpi.run.progress import LINE_SECONDS, duration, say
 from nsmpi.runfile.lock import RunLock
-from nsmpi.sampler import STATE_VERSION
+from nsmpi.sampler import choose_sampler
+from nsmpi.simulation.inference import WALKERS
 from nsmpi.study import Study
 
 Task = TypeVar("Task")
@@ -143,5 +144,5 @@ class Journal:
 def _identity(study: Study) -> dict[str, Any]:
     return study.document() | {
         "data files": list(study.checksums.values()),
-        "sampler version": STATE_VERSION,
+        "sampler version": choose_sampler(study.sampler, "", WALKERS).state_version,
     }

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nsmpi.run import group, pace
-from nsmpi.run.group import deal
+from nsmpi.run import hand, pace
+from nsmpi.run.hand import deal
 from nsmpi.runfile import RunFile
 from nsmpi.sampler import Walker, advance, tallies
 from nsmpi.study import load_study
@@ -79,14 +79,14 @@ def test_options_change_the_study_and_not_the_other_chains(nsmpi, study, referen
 
 
 def test_draws_do_not_wait_in_memory_for_a_checkpoint(nsmpi, study, reference, output, monkeypatch):
-    held, save = [], group.Team.save
+    held, save = [], hand.Hand.save
 
-    def watched_save(team, writer):
-        held.extend(team.unwritten)
-        save(team, writer)
+    def watched_save(self, writer):
+        held.extend(self.unwritten)
+        save(self, writer)
 
-    monkeypatch.setattr(group, "BUFFER_BYTES", 40_000)
-    monkeypatch.setattr(group.Team, "save", watched_save)
+    monkeypatch.setattr(hand, "BUFFER_BYTES", 40_000)
+    monkeypatch.setattr(hand.Hand, "save", watched_save)
     monkeypatch.setattr(pace.Pace, "block_end", lambda self, step: step + 100)
     nsmpi("run", study, "-o", output, "--checkpoint", "1000")
     assert sum(block.nbytes for block in held) < 40_000  # of 570,000 in all

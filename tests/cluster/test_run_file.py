@@ -58,13 +58,13 @@ def test_draws_are_sliced_as_numpy_slices(reference, draws, slab):
         np.testing.assert_array_equal(run.read("filter", "L", draws), expected)
 
 
-@pytest.mark.parametrize("stride", [1, 3, 100])
-def test_ranks_read_back_thinned_draws_in_slabs(finished, stride, monkeypatch):
+@pytest.mark.parametrize("spacing", [1, 3, 100])
+def test_ranks_read_back_thinned_draws_in_slabs(finished, spacing, monkeypatch):
     monkeypatch.setattr(layout, "SLAB", 64)
     with RunFile(finished) as run, open_store(World(), finished, "serial") as store:
         writer = RunWriter(World(), store, {"filter": run.shape("filter")})
-        expected = run.read("filter", "L", slice(0, 431, stride))
-        np.testing.assert_array_equal(writer.read_draws("filter", "L", 431, stride), expected)
+        expected = run.read("filter", "L", slice(0, 431, spacing))
+        np.testing.assert_array_equal(writer.read_draws("filter", "L", 431, spacing), expected)
 
 
 def test_unknown_names_list_the_known(reference):

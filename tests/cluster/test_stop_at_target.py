@@ -9,9 +9,12 @@ from nsmpi.cli import main
 from nsmpi.run.stopping import StoppingRule, least_steps
 from nsmpi.runfile import RunFile
 from nsmpi.sampler import advance, tallies
+from nsmpi.sampler.independent import IndependentSampler
 from nsmpi.study import SamplerSettings
 from support import densities
 from support.launching import SMALL_STUDY, assert_is_start_of, assert_same_run
+
+BLIND = IndependentSampler.blind_fraction
 
 LIMIT = "--steps", 60_000
 
@@ -56,7 +59,7 @@ def test_a_scenario_stops_at_the_first_late_enough_check_that_meets_the_target(n
             assert run.shape(name).draws == draws, "no unused room is left for ArviZ to misread"
             assert meets_target(run, name, draws)
             before = checks[checks.index(draws) - 1]
-            least = least_steps(run.read(name, "lnL"), run.evidence(name)[0])
+            least = least_steps(run.read(name, "lnL"), run.evidence(name)[0], BLIND)
             assert 3 * draws > 0.95 * least  # The evidence of an earlier check is not kept.
             assert 3 * before < 1.05 * least or not meets_target(run, name, before)
     assert nsmpi("status", reached).out.count("target met") == 2
@@ -111,7 +114,9 @@ def test_the_least_length_brings_proposals_into_a_mode_that_no_walker_knows():
     peak, sd = densities.normal(3, 0.06), 0.06
     walkers = densities.start(peak, 4, 6000)
     draws = advance(peak, walkers, 8000, 1)
-    steps = least_steps(draws[..., -1], tallies.evidence(np.array([w.tallies for w in walkers]))[0])
+    steps = least_steps(
+        draws[..., -1], tallies.evidence(np.array([w.tallies for w in walkers]))[0], BLIND
+    )
     volume = 0.05 * (2 * np.pi * np.e * sd**2) ** 1.5
     assert 4 * steps == pytest.approx(3 / (0.03 * volume), rel=0.1)
 
@@ -127,7 +132,7 @@ def test_the_least_length_brings_proposals_into_a_mode_that_no_walker_knows():
 
 @pytest.mark.parametrize("ln_evidence", [np.nan, -30.0, -1e300])
 def test_a_very_narrow_posterior_needs_the_steps_of_a_default_run(ln_evidence):
-    assert least_steps(np.zeros((8, 10)), ln_evidence) == SamplerSettings().steps
+    assert least_steps(np.zeros((8, 10)), ln_evidence, BLIND) == SamplerSettings().steps
 
 
 @pytest.mark.slow

@@ -1,0 +1,114 @@
+"""The walkers of one rank, with the draws that they have not yet written."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from nsmpi.arrays import Floats, ceil_div
+from nsmpi.parallel.world import World
+from nsmpi.run.output import Start
+from nsmpi.run.timed_target import TimedTarget
+from nsmpi.runfile.writer import RunWriter
+from nsmpi.sampler import Sampler, Team
+from nsmpi.study import Study
+
+T = TypeVar("T")
+
+BUFFER_BYTES = 4 << 20  # of unwritten draws on a rank
+
+
+def deal(walkers: Mapping[str, int], rank: int, ranks: int) -> dict[str, range]:
+    """The chains of each scenario that fall to `rank`, dealt like cards.
+
+    Ranks differ by at most one walker, in all and in each scenario, so their loads are even
+    whatever a scenario's likelihood costs.
+    """
+    chains, dealt = {}, 0
+    for scenario, count in walkers.items():
+        chains[scenario] = range((rank - dealt) % ranks, count, ranks)
+        dealt += count
+    return chains
+
+
+class Hand:
+    """A rank's walkers of one scenario. All its long work calls `interrupt` often."""
+
+    team: Team  # from `start` or `restore` on
+
+    def __init__(
+        self,
+        study: Study,
+        scenario: str,
+        sampler: Sampler,
+        chains: range,
+        interrupt: Callable[[], None],
+    ) -> None:
+        self.scenario, self.sampler, self.chains = scenario, sampler, chains
+        self.settings = study.sampler
+        self.target = TimedTarget(study.target(scenario), interrupt)
+        self.unwritten: list[Floats] = []  # blocks of (walker, draw, column)
+
+    @property
+    def cut_seconds(self) -> float:
+        """What it costs to end a block: one more call for the walkers that share their calls."""
+        return self.target.fixed_seconds * ceil_div(len(self.chains), self.sampler.side_by_side)
+
+    def start(self) -> None:
+        self.team = self.sampler.start(self.target, self.chains)
+
+    def restore(self, writer: RunWriter) -> None:
+        states = np.array([writer.read_state(self.scenario, chain) for chain in self.chains])
+        self.team = self.sampler.unpack(self.target, self.chains, states)
+
+    def keep(self, team: Team, draws: Floats) -> None:
+        self.team = team
+        if draws.size:
+            self.unwritten.append(draws)
+
+    def write_draws(self, writer: RunWriter) -> None:
+        """Safe at any time, since draws count only from the next commit."""
+        if self.unwritten:
+            end = (self.team.step - self.settings.burn_in) // self.settings.thin
+            for row, chain in enumerate(self.chains):
+                draws = np.concatenate([block[row] for block in self.unwritten])
+                writer.write_draws(self.scenario, chain, end - len(draws), draws)
+            self.unwritten = []
+
+    def save(self, writer: RunWriter) -> None:
+        self.write_draws(writer)
+        for chain, state in zip(self.chains, self.team.pack(), strict=True):
+            writer.write_state(self.scenario, chain, state)
+
+    def label(self, values: Iterable[T]) -> dict[tuple[str, int], T]:
+        """A value for each walker, by scenario and chain, for `in_order`."""
+        return {(self.scenario, k): value for k, value in zip(self.chains, values, strict=True)}
+
+
+def in_order(labelled: Iterable[Mapping[tuple[str, int], T]]) -> dict[str, list[T]]:
+    """The values of many hands, for each scenario in the order of its chains."""
+    merged = {key: value for hand in labelled for key, value in hand.items()}
+    ordered: dict[str, list[T]] = {}
+    for scenario, chain in sorted(merged):
+        ordered.setdefault(scenario, []).append(merged[scenario, chain])
+    return ordered
+
+
+def take_hands(start: Start, world: World, interrupt: Callable[[], None]) -> list[Hand]:
+    walkers = {name: shape.chains for name, shape in start.shapes.items()}
+    return [
+        Hand(start.study, name, start.samplers[name], chains, interrupt)
+        for name, chains in deal(walkers, world.rank, world.size).items()
+        if chains
+    ]
+
+
+def start_walkers(hands: list[Hand]) -> None:
+    for hand in hands:
+        hand.start()
+
+
+def bound_memory(hands: list[Hand], writer: RunWriter) -> None:
+    if sum(block.nbytes for hand in hands for block in hand.unwritten) >= BUFFER_BYTES:
+        for hand in hands:
+            hand.write_draws(writer)
