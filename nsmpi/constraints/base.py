@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from nsmpi.arrays import Floats
 from nsmpi.constraints.sources import Source, mentioned_source, stated_source
 from nsmpi.declarations import PlugIn
-from nsmpi.inputs.settings import FileSettings, as_table
+from nsmpi.inputs.settings import FileSettings, as_table, require_known
 
 if TYPE_CHECKING:
     from nsmpi.priors.priors import Priors
@@ -18,12 +18,27 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Constraint(FileSettings, PlugIn):
-    """One factor of a likelihood. Its fields are the keys of its table in a study file."""
+    """One factor of a likelihood. Its fields are the keys of its table in a study file.
+
+    Each `Parameter` among its `declarations` is sampled, and is then `batch[name]`.
+
+    Attributes
+    ----------
+    type
+        By which a study file chooses it.
+    replaces_mass_cut
+        Whether it takes the place of the default cut on M_TOV.
+    name
+        That of its table.
+    source, reference
+        The object measured, and a free text.
+    """
 
     type: ClassVar[str]
+    replaces_mass_cut: ClassVar[bool] = False
 
     name: str
-    source: str | None = None  # the object measured
+    source: str | None = None
     reference: str | None = None
 
     def log_likelihood(self, batch: "Batch") -> Floats:
@@ -35,6 +50,16 @@ class Constraint(FileSettings, PlugIn):
 
     def mass_radius_density(self, mass_grid: Floats, radius_grid: Floats) -> Floats | None:
         """The measurement's density as (mass, radius), if it has one."""
+        return None
+
+    @property
+    def parameters_used(self) -> tuple[str, ...] | None:
+        """The names that it looks up and that may be parameters; None if they may be any."""
+        return None
+
+    @property
+    def sample_summary(self) -> Floats | None:
+        """Numbers that depend on its samples alone, whatever their file, if it has samples."""
         return None
 
     @property
@@ -50,3 +75,28 @@ class Constraint(FileSettings, PlugIn):
         labels = ("name", "source", "reference", "file")
         table = {key: value for key, value in as_table(self).items() if key not in labels}
         return json.dumps([self.type, table, self.checksum], sort_keys=True)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class OffsetConstraint(Constraint):
+    """A measurement that may have a systematic error.
+
+    Attributes
+    ----------
+    offset
+        The name of a parameter: what is measured is the true value plus that.
+    """
+
+    offset: str | None = None
+
+    @property
+    def parameters_used(self) -> tuple[str, ...] | None:
+        return () if self.offset is None else (self.offset,)
+
+    def as_measured(self, values: Floats, batch: "Batch") -> Floats:
+        """True values, whose first axis is the EOS, with the offset added."""
+        return values if self.offset is None else (values.T + batch[self.offset]).T
+
+    def check(self, solver: "Solver", priors: "Priors") -> None:
+        if self.offset is not None:
+            require_known("parameter", self.offset, priors.names)

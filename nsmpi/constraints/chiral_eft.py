@@ -12,10 +12,10 @@ from numpy.polynomial.polynomial import polyval
 from nsmpi.arrays import Floats
 from nsmpi.constants import SATURATION_DENSITY
 from nsmpi.constraints.base import Constraint
-from nsmpi.constraints.sample_columns import ColumnChoice, Role, assign_columns, require_roles
 from nsmpi.constraints.sources import Source
 from nsmpi.errors import InputError
 from nsmpi.inputs.array_files import open_table
+from nsmpi.inputs.sample_columns import ColumnChoice, Role, assign_columns, require_roles
 from nsmpi.inputs.settings import (
     Arrays,
     require,
@@ -145,6 +145,10 @@ class ChiralEft(Constraint):
             log_n, *log_edges = np.log(self.data["band"].T)
             low, high = (np.exp(np.interp(np.log(n), log_n, edge)) for edge in log_edges)
         return n, low, high
+
+    @property
+    def parameters_used(self) -> tuple[str, ...]:
+        return ()
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         n, low, high = self._nodes

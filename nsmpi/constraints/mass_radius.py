@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from nsmpi.arrays import Floats, Ints
-from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.base import Constraint, OffsetConstraint
 from nsmpi.constraints.frame import in_frame, normal_frame
 from nsmpi.constraints.mass_radius_files import read_mass_radius
 from nsmpi.constraints.quantity import MASS_RANGE, require_star
-from nsmpi.constraints.sample_columns import ColumnChoice
+from nsmpi.inputs.sample_columns import ColumnChoice
 from nsmpi.inputs.settings import Arrays, require, require_normal, require_within, text_array
 from nsmpi.kernels import curve_likelihood
 
@@ -22,11 +22,6 @@ if TYPE_CHECKING:
     from nsmpi.stars.batch import Batch
 
 _BULK_LOSS = 2e-5
-
-
-def _curve(batch: "Batch") -> tuple[Floats, Floats, Ints]:
-    curves = batch.curves()
-    return curves.mass, curves.radius, curves.branch
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,6 +39,10 @@ class StarConstraint(Constraint):
     def _normalised(self) -> bool:
         return self.mass_prior == "up_to_M_TOV"
 
+    def _curve(self, batch: "Batch") -> tuple[Floats, Floats, Ints]:
+        curves = batch.curves()
+        return curves.mass, curves.radius, curves.branch
+
     def _choose_lowest(self, q001: float, q01: float, q99: float) -> float:
         """The prior's lower end, from three quantiles of the measured mass."""
         if self.lowest_mass is None:
@@ -59,6 +58,7 @@ class StarConstraint(Constraint):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PulsarMass(StarConstraint):
     type = "pulsar_mass"
+    replaces_mass_cut = True
 
     mass: tuple[float, float]  # mean, sd
 
@@ -67,17 +67,30 @@ class PulsarMass(StarConstraint):
         require_normal("mass", self.mass)
         object.__setattr__(self, "lowest_mass", self._lowest_for_normal(self.mass))
 
+    @property
+    def parameters_used(self) -> tuple[str, ...]:
+        return ()
+
     def log_likelihood(self, batch: "Batch") -> Floats:
         assert self.lowest_mass is not None
         frame = np.array([self.mass[0], 0, 1 / self.mass[1], 0, 0])  # blind to the radius
         mean = curve_likelihood.normal_mean(
-            *_curve(batch), frame, self.lowest_mass, self._normalised
+            *self._curve(batch), frame, self.lowest_mass, self._normalised
         )
         return mean - math.log(math.sqrt(2 * math.pi) * self.mass[1])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class MassRadiusNormal(StarConstraint):
+class MassRadiusConstraint(StarConstraint, OffsetConstraint):
+    """A measurement of mass and radius. Its `offset` is that of the radius, in km."""
+
+    def _curve(self, batch: "Batch") -> tuple[Floats, Floats, Ints]:
+        mass, radius, branch = super()._curve(batch)
+        return mass, np.ascontiguousarray(self.as_measured(radius, batch)), branch
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MassRadiusNormal(MassRadiusConstraint):
     type = "mass_radius_normal"
 
     mass: tuple[float, float]  # mean, sd
@@ -106,7 +119,7 @@ class MassRadiusNormal(StarConstraint):
         return float(self._frame[2] * self._frame[4] / (2 * math.pi))
 
     def log_likelihood(self, batch: "Batch") -> Floats:
-        curve = _curve(batch)
+        curve = self._curve(batch)
         if self.lowest_mass is None:
             return curve_likelihood.normal_peak(*curve, self._frame[None])
         mean = curve_likelihood.normal_mean(*curve, self._frame, self.lowest_mass, self._normalised)
@@ -126,7 +139,7 @@ def _bulk(frame: Floats, u: Floats, density: Floats) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class MassRadiusSamples(StarConstraint):
+class MassRadiusSamples(MassRadiusConstraint):
     """A file of posterior samples, or of a likelihood on a grid, in mass and radius."""
 
     type = "mass_radius_samples"
@@ -149,11 +162,15 @@ class MassRadiusSamples(StarConstraint):
             "notes": text_array(f"{note}; mass prior from {lowest:g} solar masses"),
         }
 
+    @property
+    def sample_summary(self) -> Floats:
+        return np.asarray(self.data["frame"])
+
     def log_likelihood(self, batch: "Batch") -> Floats:
         frame, density, layout = (self.data[key] for key in ("frame", "density", "layout"))
         (spacing, lowest), bulk = layout[3:], self.data["bulk"]
         mean = curve_likelihood.sample_mean(
-            *_curve(batch), frame, lowest, self._normalised, density, layout, spacing, bulk
+            *self._curve(batch), frame, lowest, self._normalised, density, layout, spacing, bulk
         )
         return mean + math.log(frame[2] * frame[4])
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.constraints.frame import in_frame, normal_frame
-from nsmpi.constraints.smoothing import Samples
 from nsmpi.inputs.settings import require
+from nsmpi.inputs.weighted_samples import Samples
 
 _REACH = 12.0  # standard deviations; only the broad tail lies beyond
 _MOST_STEPS = 1000  # along an axis

@@ -10,7 +10,10 @@ from nsmpi.arrays import Floats
 from nsmpi.constraints.mass_radius_density import FramedDensity, density_of_grid, density_of_samples
 from nsmpi.constraints.point_patterns import Lattice, find_lattice, is_outline
 from nsmpi.constraints.quantity import MASS_RANGE, RADIUS_RANGE
-from nsmpi.constraints.sample_columns import (
+from nsmpi.errors import InputError
+from nsmpi.inputs.array_files import open_table
+from nsmpi.inputs.columns import NamedColumns, plain_name
+from nsmpi.inputs.sample_columns import (
     SKIP,
     WEIGHTS,
     ColumnChoice,
@@ -26,9 +29,6 @@ from nsmpi.constraints.sample_columns import (
     varying_values,
     weight_is_stated,
 )
-from nsmpi.errors import InputError
-from nsmpi.inputs.array_files import open_table
-from nsmpi.inputs.columns import NamedColumns, plain_name
 from nsmpi.inputs.settings import located, require
 
 _ROLES = (

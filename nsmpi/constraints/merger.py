@@ -13,9 +13,9 @@ from nsmpi.arrays import Floats
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.merger_files import chirp_mass, primary_mass, read_binaries
 from nsmpi.constraints.quantity import MASS_RANGE, SkewedNormal
-from nsmpi.constraints.sample_columns import ColumnChoice
-from nsmpi.constraints.smoothing import Samples
+from nsmpi.inputs.sample_columns import ColumnChoice
 from nsmpi.inputs.settings import Arrays, require, require_range, require_within, text_array
+from nsmpi.inputs.weighted_samples import Samples
 from nsmpi.kernels import curve_likelihood
 
 if TYPE_CHECKING:
@@ -98,6 +98,14 @@ class Merger(Constraint):
         data = _smooth(samples, prior, mean + math.sqrt(3) * spread * offsets)
         note = f'{table.note}; chirp mass {mean:.4f} in the source frame; lambda_prior = "{prior}"'
         return data | {"notes": text_array(note)}
+
+    @property
+    def sample_summary(self) -> Floats:
+        return np.asarray(self.data["layout"])
+
+    @property
+    def parameters_used(self) -> tuple[str, ...]:
+        return ()
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         return _integrate(batch, self.data)
@@ -216,6 +224,10 @@ class TidalInterval(Constraint):
         likelihood = np.broadcast_to(density[:, None], (2, len(tilde), 2))
         binaries = _binaries(np.array([self.chirp_mass]), q)
         return _tabulate(likelihood, binaries, q, tilde, self.median)
+
+    @property
+    def parameters_used(self) -> tuple[str, ...]:
+        return ()
 
     def log_likelihood(self, batch: "Batch") -> Floats:
         return _integrate(batch, self._table)

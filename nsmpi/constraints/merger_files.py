@@ -8,7 +8,10 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.constraints.quantity import MASS_RANGE
-from nsmpi.constraints.sample_columns import (
+from nsmpi.errors import InputError
+from nsmpi.inputs.array_files import open_table
+from nsmpi.inputs.columns import NamedColumns, plain_name
+from nsmpi.inputs.sample_columns import (
     SKIP,
     WEIGHTS,
     ColumnChoice,
@@ -18,9 +21,6 @@ from nsmpi.constraints.sample_columns import (
     read_points,
     read_samples,
 )
-from nsmpi.errors import InputError
-from nsmpi.inputs.array_files import open_table
-from nsmpi.inputs.columns import NamedColumns, plain_name
 from nsmpi.inputs.settings import require
 
 _FRAMES = "_source_frame_Msun _source _source_frame _src _detector_frame_Msun _detector_frame"

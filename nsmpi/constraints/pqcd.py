@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +10,7 @@ from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.sources import Source
 from nsmpi.inputs.settings import require_within
 from nsmpi.kernels import curve_likelihood
-
-if TYPE_CHECKING:
-    from nsmpi.stars.batch import Batch
+from nsmpi.stars.batch import HEAVIEST, Batch
 
 MU_HIGH = 2600.0  # MeV
 _PER_FM3 = 1000 / 1.9732705**3  # 1 GeV^3
@@ -57,8 +54,12 @@ class PerturbativeQcd(Constraint):
     def measured(self) -> Source:
         return super().measured or Source("perturbative QCD")
 
-    def log_likelihood(self, batch: "Batch") -> Floats:
-        point = [batch[name] for name in ("eps_c_TOV", "P_c_TOV", "n_c_TOV")]
+    @property
+    def parameters_used(self) -> tuple[str, ...]:
+        return ()
+
+    def log_likelihood(self, batch: Batch) -> Floats:
+        point = [batch.stars(HEAVIEST)[name] for name in ("eps_c", "P_c", "n_c")]
         if self.density is not None:
             matter = batch.matter(n=np.array([self.density]))
             reached = np.isfinite(matter.pressure[:, 0])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nsmpi.arrays import Floats
-from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.base import OffsetConstraint
 from nsmpi.inputs.settings import require, require_normal, require_range, require_within
 from nsmpi.quantities import at_mass
 from nsmpi.stars import twins
@@ -69,17 +69,25 @@ class SkewedNormal:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ScalarConstraint(Constraint):
+class ScalarConstraint(OffsetConstraint):
+    """A measurement of one number; a subclass gives its `log_density`."""
+
     @property
     def subject(self) -> str:
         """The parameter or quantity."""
         return str(getattr(self, "quantity"))  # noqa: B009
 
+    @property
+    def parameters_used(self) -> tuple[str, ...]:
+        return (self.subject, *(super().parameters_used or ()))
+
     def log_density(self, x: Floats) -> Floats:
+        """ln L for each value of the subject."""
         raise NotImplementedError
 
     def log_likelihood(self, batch: "Batch") -> Floats:
-        result = np.fmax(self.log_density(batch[self.subject]), -np.inf)  # no such star: -inf
+        values = self.as_measured(batch[self.subject], batch)
+        result = np.fmax(self.log_density(values), -np.inf)  # no such star: -inf
         star = batch.star_of(self.subject)
         if star and star[0] in twins.ALONG_CURVES:
             rows = np.flatnonzero(batch["twins"] > 0)
@@ -90,13 +98,17 @@ class ScalarConstraint(Constraint):
     def _mean_over_twins(self, batch: "Batch", name: str, mass: float, single: Floats) -> Floats:
         """Where several stable stars have this mass, the measured one may be any of them."""
         values = twins.on_each_branch(batch.curves(twins.POINTS), name, mass)[:, 0]
+        values = self.as_measured(values, batch)
         stars = np.isfinite(values).sum(axis=1)
         total = np.logaddexp.reduce(np.fmax(self.log_density(values), -np.inf), axis=1)
         return np.where(stars > 1, total - np.log(np.maximum(stars, 1)), single)
 
     def check(self, solver: "Solver", priors: "Priors") -> None:
+        super().check(solver, priors)
+        require(self.offset != self.subject, f"{self.subject} cannot be its own offset")
         if self.subject in priors.names:
-            require(self.subject in priors.free, f"has no effect: {self.subject} is fixed")
+            varies = self.subject in priors.free or self.offset in priors.free
+            require(varies, f"has no effect: {self.subject} is fixed")
             return
         solver.vocabulary.describe(self.subject)  # refuses an unknown name
         if star := solver.vocabulary.star(self.subject):
@@ -193,8 +205,12 @@ class Bound(ScalarConstraint):
             "cs2_max": (0.0, solver.filters.max_cs2),
         }
         least, most = reach.get(self.subject, (-math.inf, math.inf))
+        bounded = self.subject
+        if self.offset is not None:
+            least, most = least + reach[self.offset][0], most + reach[self.offset][1]
+            bounded += f" + {self.offset}"
         low, high = self._limits
-        known = f"the priors and filters keep {self.subject} from {least:g} to {most:g}"
+        known = f"the priors and filters keep {bounded} from {least:g} to {most:g}"
         margin = 6 * self.sd
         require(low + margin > least or high - margin < most, f"has no effect: {known}")
         require(low - margin < most and high + margin > least, f"rules out every EOS: {known}")

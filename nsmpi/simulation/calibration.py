@@ -68,7 +68,7 @@ class Calibration:
             if fixed:
                 advance(prior, [walker], settings.burn_in + STRIDE, STRIDE)
             theta = walker.record[: len(study.priors.names)]
-            truth = study.solver.solve(theta[None])
+            truth = study.solve(theta[None])
             try:
                 data = [measurements.simulate(c, truth, generator, self.bias) for c in simulated]
             except InputError as error:

@@ -34,8 +34,8 @@ class Marginals:
         weights and the autocorrelation, so a parameter that gains nothing scatters about zero.
         """
         after = histogram(cells, weights)
-        whole = _divergence(after.sum(axis=0), self.counts.sum(axis=0))
-        parts = _divergence(after.sum(axis=0) - after, self.counts.sum(axis=0) - self.counts)
+        whole = divergence_bits(after.sum(axis=0), self.counts.sum(axis=0))
+        parts = divergence_bits(after.sum(axis=0) - after, self.counts.sum(axis=0) - self.counts)
         return np.asarray(STRETCHES * whole - (STRETCHES - 1) * parts.mean(axis=0))
 
 
@@ -45,6 +45,7 @@ def histogram(cells: Ints, weights: Floats) -> Floats:
     return counts.reshape(-1, STRETCHES, BINS).swapaxes(0, 1)
 
 
-def _divergence(after: Floats, before: Floats) -> Floats:
+def divergence_bits(after: Floats, before: Floats) -> Floats:
+    """The Kullback-Leibler divergence between two histograms, whose bins are the last axis."""
     p, q = (counts / counts.sum(axis=-1, keepdims=True) for counts in (after, before))
     return np.asarray(rel_entr(p, q).sum(axis=-1) / np.log(2))

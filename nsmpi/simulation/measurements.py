@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.base import Constraint, OffsetConstraint
 from nsmpi.constraints.mass_radius import MassRadiusNormal, PulsarMass
 from nsmpi.constraints.quantity import Normal, Radius
 from nsmpi.errors import InputError
@@ -28,7 +28,8 @@ def simulate(
     if isinstance(constraint, Normal | Radius):
         key = "value" if isinstance(constraint, Normal) else "radius"
         sd = getattr(constraint, key)[1]
-        value = _true_value(truth, constraint.subject, generator) + sd * (first + bias)
+        value = _true_value(truth, constraint.subject, generator) + _offset(constraint, truth)
+        value += sd * (first + bias)
         return replace(constraint, **{key: (value, sd)})  # type: ignore[arg-type]
     mass_sd = constraint.mass[1]
     if constraint.lowest_mass and constraint.mass_prior == "flat":
@@ -41,6 +42,7 @@ def simulate(
         mass, radius = _draw_star(truth, constraint.lowest_mass or LOWEST_MASS, generator)
     if isinstance(constraint, PulsarMass):
         return replace(constraint, mass=(mass + mass_sd * (first + bias), mass_sd))
+    radius += _offset(constraint, truth)
     radius_sd, correlation = constraint.radius[1], constraint.correlation
     error = correlation * first + math.sqrt(1 - correlation**2) * second
     return replace(
@@ -48,6 +50,10 @@ def simulate(
         mass=(mass + mass_sd * first, mass_sd),
         radius=(radius + radius_sd * (error + bias), radius_sd),
     )
+
+
+def _offset(constraint: OffsetConstraint, truth: Batch) -> float:
+    return float(constraint.as_measured(np.zeros(1), truth)[0])
 
 
 def _draw_star(truth: Batch, lowest: float, generator: np.random.Generator) -> tuple[float, float]:

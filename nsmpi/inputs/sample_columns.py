@@ -30,7 +30,7 @@ _MOST_EXAMINED = 20  # unexplained columns
 class Role:
     name: str
     headings: tuple[str, ...]
-    plausible: tuple[float, float]  # for the mean
+    plausible: tuple[float, float] = (-np.inf, np.inf)  # for the mean
     unit: str = ""
 
 
@@ -63,7 +63,7 @@ def assign_columns(
         ]
     found: dict[str, int] = {}
     for word, index in pairs:
-        role = spellings.get(plain_name(word), word.lower())
+        role = word if word in known else spellings.get(plain_name(word), word.lower())
         require_known("role in columns:", role, [*known, SKIP])
         require(role not in found, f"columns names {role} twice")
         require(index not in found.values(), f"columns uses {table.title(index)} twice")
@@ -98,12 +98,9 @@ def read_samples(
     `bare` is for kinds of file that hold little else, where any further column that could be a
     weight must be explained, whatever its name.
     """
-    found = dict(found)
-    if not weight_is_stated(choice, found):
-        _find_weight(table, found, bare)
-    require(not WEIGHTS.keys() <= found.keys(), "columns has both a weight and a log_weight")
+    found = with_weight(table, choice, found, bare)
     values = read_points(table, [found[role.name] for role in roles])
-    weights = _read_weights(table, found, len(values))
+    weights = read_weights(table, found, len(values))
     require_plausible(table, found, roles, values, weights)
     order = [role.name for role in roles] + [name for name in WEIGHTS if name in found]
     notes = [f"{len(values):,} samples", describe_columns(table, {x: found[x] for x in order})]
@@ -115,6 +112,17 @@ def read_samples(
         tuple(table.names[found[role.name]] if table.names else "" for role in roles),
         "; ".join(notes),
     )
+
+
+def with_weight(
+    table: NamedColumns, choice: ColumnChoice, found: dict[str, int], bare: bool = False
+) -> dict[str, int]:
+    """`found`, with the column of weights that the study names or the header shows, if any."""
+    found = dict(found)
+    if not weight_is_stated(choice, found):
+        _find_weight(table, found, bare)
+    require(not WEIGHTS.keys() <= found.keys(), "columns has both a weight and a log_weight")
+    return found
 
 
 def read_points(table: NamedColumns, indices: Sequence[int]) -> Floats:
@@ -166,7 +174,7 @@ def may_be_weight(table: NamedColumns, index: int, role: str = "weight") -> Inpu
 def _find_weight(table: NamedColumns, found: dict[str, int], bare: bool) -> None:
     """Adds a column headed as a weight to `found`, and refuses one that only may be a weight."""
     for role, headings in WEIGHTS.items():
-        if (index := table.find(*headings)) is not None:
+        if (index := table.find(*headings)) is not None and index not in found.values():
             found[role] = index
             return
     for examined, index in enumerate(other_columns(table, found)):
@@ -185,8 +193,8 @@ def _negative(values: Floats) -> Bools:
     return np.asarray(values < -_ROUNDING * values.max())
 
 
-def _read_weights(table: NamedColumns, found: dict[str, int], count: int) -> Floats:
-    """Scaled so that the largest is 1."""
+def read_weights(table: NamedColumns, found: dict[str, int], count: int) -> Floats:
+    """The weight of each of `count` rows, scaled so that the largest is 1."""
     if "log_weight" in found:
         logs = table.numbers([found["log_weight"]])[:, 0]
         if not (logs < np.inf).all():
