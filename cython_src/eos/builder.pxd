@@ -15,6 +15,7 @@ cdef enum:
 
 cdef struct Settings:
     double refinement  # 1 by default; steps shrink in proportion
+    double crust_refinement  # the same for the crust; the solver sets it
     double join
     bint by_chords  # for tables, as in table.pxd
     double min_M_TOV

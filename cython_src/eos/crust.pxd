@@ -10,12 +10,8 @@ from numerics.constants cimport NO_CRUST_MATCH, OK, Status
 
 
 cdef inline int steps_across(const Builder* builder, double enthalpy) noexcept nogil:
-    """The crust is light, so its steps need only resolve the change in radius.
-
-    That of a bloated star is not, and its kinks make the error fall slowly: so they shrink faster.
-    """
-    cdef double refinement = builder.settings.refinement
-    return <int>min(max(ceil(enthalpy * refinement * min(refinement, 2.0) / 0.0145), 1.0), 200.0)
+    """The crust is light, so its steps need only resolve the change in radius."""
+    return <int>min(max(ceil(enthalpy * builder.settings.crust_refinement / 0.0145), 1.0), 200.0)
 
 
 cdef inline void begin_core(Barotrope* barotrope, Matter first) noexcept nogil:

@@ -18,7 +18,7 @@ cdef extern from *:
     const double TURN_TOLERANCE "1.4e-4"  # in mass, where that may have a maximum or minimum
     const double RADIUS_TOLERANCE "3e-3"
     const double TIDE_TOLERANCE "5e-3"  # in ln Lambda
-    const double ROUGH_FACTOR "4.0"  # by which those shrink for a rough barotrope
+    const double ROUGH_FACTOR "3.0"  # by which those shrink for a rough barotrope
     const double CORE_TOLERANCE "5e-5"  # of a step's rise in h, times the excess density inside it
     const double CLOSEST_STARS "2e-4"  # in ln P_c; no shorter arc is halved
 
@@ -74,7 +74,8 @@ cdef inline double softness(
 
 
 cdef inline double arc_excess(
-    const Knot* pair, const double* errors, double contrast, const double* masses, int mass_count
+    const Knot* pair, const double* errors, double contrast, bint at_corner, const double* masses,
+    int mass_count,
 ) noexcept nogil:
     """An arc's error over what is allowed; 0 if none of its stars is reported.
 
@@ -82,7 +83,7 @@ cdef inline double arc_excess(
     M(P_c) has nearly a kink, whose error the estimate understates some twenty times.
     """
     cdef double width = log_pressure(&pair[1]) - log_pressure(pair)
-    cdef double low = mass_of(pair), high = mass_of(&pair[1]), shift, excess
+    cdef double low = mass_of(pair), high = mass_of(&pair[1]), shift, excess, allowed
     cdef double scale = min(max(0.25 * contrast * contrast, 0.3 if high < 1.0 else 1.0), 20.0)
     cdef double doubt = 20.0 * scale * errors[<int>MASS]  # of the rise that a slope implies
     cdef double first = width * pair[0].slope[MASS], last = width * pair[1].slope[MASS]
@@ -90,8 +91,12 @@ cdef inline double arc_excess(
     cdef int i
     if high < LIGHTEST_MASS - 0.05 or max(high - low, first, last) < -doubt:
         return 0.0
+    # The place of a maximum decides cs2_max, and a spline's first arc tells it poorly.
+    if turns and at_corner and width > 0.1:
+        return INFINITY
+    allowed = TURN_TOLERANCE if turns else MASS_TOLERANCE
     excess = max(
-        errors[<int>MASS] * (1.0 / TURN_TOLERANCE if turns else 1.0 / MASS_TOLERANCE),
+        errors[<int>MASS] / allowed,
         errors[<int>RADIUS] * (1.0 / RADIUS_TOLERANCE),
         errors[<int>LOG_LAMBDA] * (1.0 / TIDE_TOLERANCE),
     )
@@ -177,9 +182,8 @@ cdef inline bint mark_rough_arcs(
             and max(mass_of(pair), mass_of(&pair[1])) < mass_of(heaviest) - 0.01
         ):
             continue
-        if (
-            log_pressure(&pair[1]) - log_pressure(pair) > CLOSEST_STARS
-            and scale * arc_excess(pair, scratch.errors[i], contrast, masses, mass_count) > 1.0
+        if log_pressure(&pair[1]) - log_pressure(pair) > CLOSEST_STARS and 1.0 < scale * arc_excess(
+            pair, scratch.errors[i], contrast, scratch.on_break[i], masses, mass_count
         ):
             mark_middle(barotrope, scratch.centres[i], scratch.centres[i + 1], scratch)
             marked = True

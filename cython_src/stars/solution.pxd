@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN, exp, fabs, isnan
 
 from eos.barotrope cimport Barotrope, Peak, fill_baryon_density, matter_at, sound_speed_peak
-from eos.builder cimport Builder
+from eos.builder cimport Builder, Settings
 from eos.matter cimport BY_PRESSURE, Matter
 from eos.table cimport Table
 from numerics.constants cimport (
@@ -27,6 +27,9 @@ cdef struct Kernel:
 
 cdef extern from *:
     const double PLACE_OF_MAXIMUM "0.015"  # its error in ln P_c, at the most
+    # The centre of a star of about 0.5 Msun; less dense than this there, R_1.4 is above 14 km.
+    const double LIGHT_STAR_ENTHALPY "0.05"
+    const double BLOATED_EPS "130.0"
     const double FINE "4.0"  # the refinement of nsmpi.stars.solver.ACCURACIES["fine"]
 
 cdef enum:
@@ -71,25 +74,45 @@ cdef inline bint is_doubtful(
 
 
 cdef inline bint is_on_edge(
-    const Barotrope* barotrope, const Family* family, double cs2_max
+    const Builder* builder, const Family* family, const FamilyScratch* scratch, double cs2_max
 ) noexcept nogil:
-    """Whether the error in the place of the densest star could change cs2_max by much."""
+    """Whether the errors could add a branch, or take the densest star into much stiffer matter."""
+    cdef const Barotrope* barotrope = &builder.barotrope
     cdef const Knot* densest = &family.knots[family.count - 1]
-    cdef double lower, upper
+    cdef double shrink = 1.0 / builder.settings.refinement**2, lower, upper
+    if scratch.least_turn < (0.6 if barotrope.rough else 0.2 * shrink) * LEAST_CHANGE:
+        return True
     if densest.slope[MASS] > 1e-6:  # It ends the EOS, or stands at a density jump.
         return False
-    upper = centre_of(barotrope, log_pressure(densest) + PLACE_OF_MAXIMUM).cs2
+    upper = centre_of(barotrope, log_pressure(densest) + shrink * PLACE_OF_MAXIMUM).cs2
     if upper < cs2_max - 0.01:
         return False
-    lower = centre_of(barotrope, log_pressure(densest) - PLACE_OF_MAXIMUM).cs2
+    lower = centre_of(barotrope, log_pressure(densest) - shrink * PLACE_OF_MAXIMUM).cs2
     return upper > lower + 0.015
 
 
-cdef inline bint is_bloated(const Family* family) noexcept nogil:
-    """The crust of a bloated star is thick, and the family's light stars may be missing."""
-    return family.count > 0 and (
-        mass_of(family.knots) > LIGHTEST_MASS or family.knots.value[RADIUS] > 17.0
+cdef inline bint refine_for_bloat(Builder* builder) noexcept nogil:
+    """Shorten the steps if the EOS is so stiff so early that its stars have thick, heavy crusts.
+
+    Return whether they have changed, so that it must be built again.
+    """
+    cdef Settings* settings = &builder.settings
+    cdef const Matter* point = builder.barotrope.points
+    cdef const Matter* last = point + builder.barotrope.count - 1
+    cdef double eps
+    if builder.barotrope.crust == NULL or settings.crust_refinement > 2.0:
+        return False
+    while point < last - 1 and point[1].enthalpy < LIGHT_STAR_ENTHALPY:
+        point += 1
+    eps = point.eps + (point[1].eps - point.eps) * (
+        (LIGHT_STAR_ENTHALPY - point.enthalpy) / (point[1].enthalpy - point.enthalpy)
     )
+    if not eps < BLOATED_EPS:
+        return False
+    settings.crust_refinement = 4.0
+    if eps < 0.65 * BLOATED_EPS:
+        settings.refinement = max(settings.refinement, 2.0)
+    return True
 
 
 cdef inline double resolve_family(
@@ -142,6 +165,8 @@ cdef inline Status solve_once(
     summary.n_t, summary.P_t, summary.eps_rejected = builder.n_t, builder.P_t, builder.eps_rejected
     if status != OK:
         return status
+    if refine_for_bloat(builder):
+        return solve_once(problem, theta, builder, scratch, family, summary, needed)
     fill_baryon_density(barotrope, barotrope.core)
     lead = resolve_family(problem, builder, scratch, family)
     if isnan(lead):
@@ -165,15 +190,11 @@ cdef inline Status solve_once(
         summary.crust_past_table = builder.n_t > crust.rows[crust.count - 1].matter.n
     if not isnan(builder.eps_negative_symmetry):
         summary.negative_symmetry_energy = builder.eps_negative_symmetry < top.eps
-    if (
-        lead < 0.001 or scratch.least_turn < 0.6 * LEAST_CHANGE
-        or is_on_edge(barotrope, family, peak.cs2)
-    ):
-        needed[0] = FINE
-    elif is_bloated(family):
+    needed[0] = 1.5 if is_doubtful(problem, builder, family, summary) else 1.0
+    if lead < 0.001 or mass_of(family.knots) > LIGHTEST_MASS:  # Its light stars are missing.
         needed[0] = 2.0
-    elif is_doubtful(problem, builder, family, summary):
-        needed[0] = 1.5
+    if is_on_edge(builder, family, scratch, peak.cs2):
+        needed[0] = min(2.0 * builder.settings.refinement, FINE)
     # The margin is for a cs2 that is exactly at the limit, by the model's construction.
     if peak.cs2 > builder.settings.max_cs2 + 1e-9:
         summary.eps_rejected = peak.eps
@@ -192,11 +213,14 @@ cdef inline Status solve(
     const Problem* problem, const double* theta, Builder* builder, FamilyScratch* scratch,
     Family* family, Summary* summary,
 ) noexcept nogil:
-    cdef double refinement = builder.settings.refinement, needed = refinement
+    cdef Settings asked = builder.settings
+    cdef double needed = asked.refinement
     cdef Status status
     while True:
+        builder.settings.refinement = needed
+        # The kinks of a crust make its error fall slowly, so its steps shrink faster.
+        builder.settings.crust_refinement = needed * min(needed, 2.0)
         status = solve_once(problem, theta, builder, scratch, family, summary, &needed)
         if needed <= builder.settings.refinement:
-            builder.settings.refinement = refinement
+            builder.settings = asked
             return status
-        builder.settings.refinement = needed

@@ -15,9 +15,9 @@ from numerics.vector_math cimport LANES, real, round_up, vsqrt
 
 cdef extern from *:
     # Corrections that make the integral of r^3 de exact at a star's centre.
-    const double WHOLE_CORRECTION "0.04142"
-    const double HALF_CORRECTION "0.03962"
-    const double BEND_CORRECTION "0.06627"
+    const double WHOLE_CORRECTION "0.041421356"  # (sqrt(2) - 1) / 10
+    const double HALF_CORRECTION "0.039644661"  # (3 - sqrt(2)) / 40
+    const double BEND_CORRECTION "0.066697330"  # 3 / 64 + HALF_CORRECTION / 2
 
 cdef enum:
     MAX_STARS = 32

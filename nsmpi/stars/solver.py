@@ -207,7 +207,8 @@ class Solver:
 
     @cached_property
     def _kernel_arguments(self) -> tuple[Any, ...]:
-        steps = {"refinement": ACCURACIES[self.accuracy], "join": self.join}
+        steps = dict.fromkeys(("refinement", "crust_refinement"), ACCURACIES[self.accuracy])
+        steps["join"] = self.join
         return (
             np.array(self.model.kernel_options, dtype=float),
             compile_tables([self.crust or self.model.crust]),
