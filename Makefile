@@ -19,13 +19,13 @@ run: setup
 test: .venv/made-test
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m "not slow"
 
-# mypy finds a package by its folder's name, and analysis/ installs under another.
+# mypy and import-linter find a package by its folder's name, and analysis/ installs under another.
 lint: .venv/made-lint
+	mkdir -p build/typed && ln -sfn ../../analysis build/typed/nsmpi_analysis
 	$(BIN)/ruff check .
-	$(BIN)/lint-imports --no-cache --no-logo
+	PYTHONPATH=build/typed $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/ruff format --check .
 	@PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(KERNELS)
-	mkdir -p build/typed && ln -sfn ../../analysis build/typed/nsmpi_analysis
 	MYPYPATH=build/typed $(BIN)/mypy -p nsmpi -p nsmpi_analysis
 
 benchmark: .venv/made-benchmark

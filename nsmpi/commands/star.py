@@ -168,9 +168,9 @@ def _write_files(
     for path, text in texts.items():
         _write(path, partial(Path.write_text, data=text, encoding="utf-8", errors="replace"))
     if args.plot:
-        from nsmpi.tables.plot import draw_stars
+        from nsmpi_analysis.figures.tables import draw_stars
 
-        _write(args.plot, draw_stars(tables).savefig)
+        _write(args.plot, partial(draw_stars, tables))
 
 
 def _write(path: Path, write: Callable[[Path], object]) -> None:

@@ -222,6 +222,10 @@ class Batch:
         summary = self._solutions.summary[self._rows[row]]
         return dict(zip(compiled.SUMMARY, summary.tolist(), strict=True))
 
+    def reason_given(self, row: int) -> str:
+        """The words with which the model rejected a row; empty if it gave none."""
+        return self._solved.answer.reasons.get(int(self._rows[row]), "")
+
     def _twin(self) -> "Batch":
         """For what this batch keeps: a reference back would leave its memory to the collector."""
         return Batch(self._solved, self.theta, self._rows, self._further)

@@ -17,7 +17,7 @@ from nsmpi.inputs.settings import require, require_known, require_within
 from nsmpi.kernels import compiled
 from nsmpi.models import Model
 from nsmpi.models.base import NO_CRUST_MATCH, Answer
-from nsmpi.quantities import at_density, at_mass
+from nsmpi.quantities import STATUSES, at_density, at_mass
 from nsmpi.stars.batch import Batch, Solved
 from nsmpi.stars.observables import Observable
 from nsmpi.stars.vocabulary import Vocabulary
@@ -115,7 +115,7 @@ class Solver:
     densities
         Multiples of n0 = 0.16 fm^-3, at which P, eps, cs2 and the model's columns are listed.
     observables
-        Further observables, all of whose quantities are listed.
+        Further observables. The quantities of those that are `stored` are listed.
     """
 
     model: Model
@@ -156,7 +156,8 @@ class Solver:
     def quantities(self) -> tuple[str, ...]:
         """What a run stores, and `evaluate` returns."""
         vocabulary, usual = self.vocabulary, ("R", "Lambda", "eps_c", "cs2_c")
-        extras = [*self.extras, *(x.name for each in self.observables for x in each.declarations)]
+        stored = [each for each in self.observables if each.stored]
+        extras = [*self.extras, *(x.name for each in stored for x in each.declarations)]
         of_stars = [name for name in extras if name in vocabulary.of_a_star]
         listed = (
             *self.model.quantities,
@@ -196,10 +197,14 @@ class Solver:
     def explain(self, batch: Batch, row: int = 0) -> str:
         """A row's status, with the rule that rejects it and the density where."""
         status, findings = str(batch.status_names[row]), batch.findings(row)
-        known = {x.name: x for x in _VERDICTS} | self.model.declared(Rejection)
+        if words := batch.reason_given(row):
+            return f"{status}: {words}"
+        known = self.model.declared(Rejection)
+        if STATUSES[batch.status[row]] != "rejected_by_model":
+            known = {x.name: x for x in _VERDICTS} | known
+            if status == "too_light" and math.isnan(findings["M_TOV"]):
+                known[status] = Rejection(status, _NO_STARS)
         reason = known.get(status, Rejection(status)).reason
-        if status == "too_light" and math.isnan(findings["M_TOV"]):
-            reason = _NO_STARS
         # Not str.format, which would let a run file's text reach into Python's objects.
         return f"{status}: " + re.sub(
             r"\{(\w+):(\.\dg)\}", lambda x: format(findings.get(x[1], math.nan), x[2]), reason

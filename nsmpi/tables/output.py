@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import orjson
 
-from nsmpi.quantities import describe
 from nsmpi.tables.scoring import Score
 from nsmpi.tables.stars import Stars
 from nsmpi.text.terminal import aligned
@@ -50,8 +49,10 @@ def failure(name: str, error: Exception) -> Record:
 
 def full_text(stars: Stars, score: Score | None) -> str:
     """Everything about one table."""
-    numbers = {**stars, **(_likelihoods(score) if score else {})}
-    rows = [[name, _digits(value), describe(name).unit] for name, value in numbers.items()]
+    describe = stars.solver.vocabulary.describe
+    rows = [[name, _digits(value), describe(name).unit] for name, value in stars.items()]
+    if score:
+        rows += [[name, _digits(value), ""] for name, value in _likelihoods(score).items()]
     title = f"{stars.name}: {stars.format} format, {len(stars.table.eps)} rows"
     return "\n".join([title, aligned(rows), *(f"note: {note}" for note in stars.notes)])
 

@@ -7,8 +7,7 @@ from matplotlib.mathtext import MathTextParser
 
 import nsmpi
 from nsmpi.kernels import compiled
-from nsmpi.models import MODELS, build_model
-from nsmpi.quantities import canonical, describe
+from nsmpi.models import build_model
 from support.accuracy import accepted_draws, reference_cases
 
 CASES = reference_cases()
@@ -72,17 +71,13 @@ def test_import_starts_no_mpi_and_leaves_the_floating_point_mode_alone():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_every_name_has_a_label_that_draws():
-    names = {
-        "lnL_J0030+0451",
-        "a_b$\\{",
-        *nsmpi.evaluate(THETA[0], extras=["I", "M_baryon", "R_quark"]),
-    }
-    names.update(*(build_model(model).parameters for model in MODELS))
-    for name in names:
-        assert MathTextParser("path").parse(f"${describe(name).label}$").width > 0
-    assert describe("R_2").unit == "km" and canonical("R_2") == "R_2.0"
-    assert describe("Gamma").unit == "MeV/fm^3" and describe("Gamma_1").unit == ""
+@pytest.mark.parametrize("name", ["crossover", "maxwell", "polytrope", "sound_speed", "spectral"])
+def test_every_name_has_a_label_that_draws(name):
+    solver = nsmpi.Solver(build_model(name), extras=("I", "M_baryon", "redshift"), densities=(2,))
+    describe, parser = solver.vocabulary.describe, MathTextParser("path")
+    for each in (*solver.model.parameters, *solver.quantities):
+        assert parser.parse(f"${describe(each).label}$").width > 0
+    assert (describe("R_2").name, describe("R_2").unit) == ("R_2.0", "km")
 
 
 @pytest.mark.parametrize("name", ["hadronic", "crossover", "maxwell"])

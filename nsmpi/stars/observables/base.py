@@ -13,10 +13,12 @@ class Observable(PlugIn):
     """Computes the quantities that it declares, and only when one of them is asked for.
 
     Each `StarQuantity` comes from `of_stars`, and each plain `Quantity` from `of_eos`. A value
-    that does not exist is NaN.
+    that does not exist is NaN. A run stores the quantities of the study's own observables, unless
+    `stored` is false.
     """
 
     name: str
+    stored: bool = True
 
     def of_stars(self, stars: SolvedStars) -> Mapping[str, ArrayLike]:
         """One value for each star, by the name of the quantity."""
