@@ -107,6 +107,8 @@ def as_table(settings: Any) -> Table:
     """A dataclass as the table that `parse_table` reads, defaults included."""
     values = {f.name: getattr(settings, f.name) for f in fields(settings) if f.name != "data"}
     table: Table = json.loads(json.dumps({k: v for k, v in values.items() if v is not None}))
+    for inline in (f.name for f in fields(settings) if f.metadata.get("inline")):
+        table |= table.pop(inline)
     return table
 
 
@@ -116,6 +118,18 @@ def text_array(text: str) -> Any:
 
 def array_text(array: Any) -> str:
     return bytes(array).decode()
+
+
+def checksum_of(path: Path, data: Arrays) -> str:
+    """SHA-256 of an input file, followed by the modules that `data` keeps with it."""
+    digest = hashlib.sha256()
+    # A CompOSE table is a folder.
+    parts = {x for pattern in ("eos.*", "*.thermo", "*.nb") for x in path.glob(pattern)}
+    for part in sorted(parts) if path.is_dir() else [path]:
+        with part.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    digest.update(bytes(data.get("modules", b"")))
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -129,6 +143,18 @@ class FileSettings:
         return getattr(self, "file", None)
 
     @property
+    def origin(self) -> str | None:
+        """What its data came from, for messages."""
+        return self.input_file or getattr(self, "function", None)
+
+    @property
+    def call(self) -> list[Any] | None:
+        """Its role, and the settings that say how the user's code is run; None if it has none."""
+        if (function := getattr(self, "function", None)) is None:
+            return None
+        return [getattr(self, "type", "model"), function, getattr(self, "options", {})]
+
+    @property
     def checksum(self) -> str | None:
         return array_text(self.data["sha256"]) if "sha256" in self.data else None
 
@@ -140,19 +166,24 @@ class FileSettings:
     def locate(self, folder: Path) -> Path | None:
         return None if self.input_file is None else folder / Path(self.input_file).expanduser()
 
+    def inputs(self, folder: Path) -> list[Path]:
+        """The files that it names, and once it is loaded, the modules that they import."""
+        named = [path] if (path := self.locate(folder)) else []
+        if "modules" not in self.data:
+            return named
+        beside = Path(array_text(self.data["path"])).parent
+        return named + [beside / x for x in json.loads(array_text(self.data["modules"]))]
+
+    def require_installed(self) -> None:
+        """Raise InputError if it names an installed package, and that is missing."""
+
     def load(self, folder: str | Path = ".") -> Self:
         """A copy with its file read; a relative path starts from `folder`."""
         path = self.locate(Path(folder))
         if path is None:
             return self
         data = self.read(path)
-        digest = hashlib.sha256()
-        # A CompOSE table is a folder.
-        parts = {x for pattern in ("eos.*", "*.thermo", "*.nb") for x in path.glob(pattern)}
-        for part in sorted(parts) if path.is_dir() else [path]:
-            with part.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-        return replace(self, data=data | {"sha256": text_array(digest.hexdigest())})
+        return replace(self, data=data | {"sha256": text_array(checksum_of(path, data))})
 
     def read(self, path: Path) -> Arrays:
         raise NotImplementedError

@@ -1,8 +1,9 @@
 """The one gate between the Python that a run file holds and its execution.
 
 People share run files, and a file's author chooses the source, the function, its options and
-`__file__`, and may write any checksum. So code that is loaded from a study file is recorded by
-all four, and stored code runs only if it is in that record or the caller vouches for it.
+`__file__`, and may write any checksum. So code that is loaded from a study is recorded by all
+of these, with its modules, pickle and data, and stored code runs only if it is in that record or
+the caller vouches for it.
 """
 
 import hashlib
@@ -14,14 +15,29 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+import numpy as np
+
 from nsmpi.errors import InputError
-from nsmpi.inputs.settings import FileSettings, array_text, require, text_array
+from nsmpi.inputs.settings import Arrays, FileSettings, array_text, require, text_array
+from nsmpi.inputs.user_code import BARRED, REMEDY, refusal, require_restorable, why_not
 from nsmpi.outputs.drafts import replacing
 
+__all__ = [
+    "BARRED",
+    "REMEDY",
+    "Trust",
+    "admit",
+    "barred_places",
+    "holds_code",
+    "permits",
+    "refusal",
+    "remember",
+    "why_barred",
+]
+
 Part = TypeVar("Part", bound=FileSettings)
-# The key, in a part's data, that bars its code. Being data, it follows the part into a pickle.
-BARRED = "barred"
-REMEDY = "read it with `nsmpi-analysis code FILE.h5`, then allow it with --trust (trust=True)"
+# The keys of a part's data that its digest leaves out, or has in another form.
+_BESIDE_THE_CODE = {"source", "path", "sha256", "notes", BARRED}
 
 
 class HasParts(Protocol):
@@ -44,6 +60,8 @@ Trust = bool | frozenset[Permit]
 
 # Also kept here, since a home folder may be missing or read-only.
 _loaded_by_this_process: list[Permit] = []
+# By checksum. One callable gives other bytes in each process, and so another digest.
+_pickled_by_this_process: dict[str | None, Arrays] = {}
 
 
 def remember(part: Part) -> Part:
@@ -54,6 +72,8 @@ def remember(part: Part) -> Part:
     if permit in _loaded_by_this_process:
         _loaded_by_this_process.remove(permit)
     _loaded_by_this_process.append(permit)
+    if "pickle" in part.data:
+        _pickled_by_this_process[part.checksum] = part.data
     if folder := record_folder():
         with suppress(OSError):  # The run goes on, and its analysis will ask for --trust.
             entry = folder / f"{permit.digest}-{_sha256(permit.path)[:16]}"
@@ -65,12 +85,12 @@ def remember(part: Part) -> Part:
 
 
 def admit(part: Part, trust: Trust = False) -> Part:
-    """A part from a run file, with its code barred unless it is trusted.
+    """A part from a run file, with its code barred unless it is trusted and can be restored.
 
     Parameters
     ----------
     part : FileSettings
-        A model or constraint with the data that the run file holds for it.
+        A model, constraint or observable with the data that the run file holds for it.
     trust : bool or frozenset of Permit
         What may run besides the code that this user has loaded from a study file.
 
@@ -84,17 +104,28 @@ def admit(part: Part, trust: Trust = False) -> Part:
     require({"source", "path"} <= part.data.keys(), "its source is missing from the run file")
     data = {key: value for key, value in part.data.items() if key != BARRED}
     path = _permitted_path(part, trust)
-    verdict = {BARRED: text_array("")} if path is None else {"path": text_array(path)}
-    return replace(part, data=data | verdict)
+    if path is None:
+        # A run that is resumed without a record takes this process's pickle for the stored one.
+        own = replace(part, data=_pickled_by_this_process.get(part.checksum, data))
+        is_own = own.data is not data and _permit(own) in _loaded_by_this_process
+        return own if is_own else replace(part, data=data | {BARRED: text_array("")})
+    part = replace(part, data=data | {"path": text_array(path)})
+    try:
+        if "pickle" in data:
+            require_restorable(part.data)
+        part.require_installed()
+    except InputError as obstacle:
+        return replace(part, data=part.data | {BARRED: text_array(str(obstacle))})
+    return part
 
 
 def holds_code(part: FileSettings) -> bool:
-    """Whether a model or constraint is the user's Python."""
-    return getattr(part, "function", None) is not None
+    """Whether a model, constraint or observable is the user's Python."""
+    return part.call is not None
 
 
 def barred_places(study: HasParts) -> list[str]:
-    """The parts whose code may not run, as "model" or "constraints.NAME"."""
+    """The parts whose code may not run, as "model", "constraints.NAME", "quantities.NAME" ...."""
     parts = study.parts.items()
     return [x.replace("/", ".") for x, part in parts if holds_code(part) and BARRED in part.data]
 
@@ -105,11 +136,13 @@ def permits(study: HasParts) -> frozenset[Permit]:
     return frozenset(_permit(x) for x in parts if holds_code(x) and BARRED not in x.data)
 
 
-def refusal(what: str) -> InputError:
-    """The error for work that needs the barred code `what`."""
-    return InputError(
-        f"the run file holds Python ({what}) that you have not run from a study file; {REMEDY}"
-    )
+def why_barred(study: HasParts) -> str:
+    """What follows "Python" in a sentence on a study's barred code: its places, and the remedy."""
+    places: dict[str, list[str]] = {}
+    for place in barred_places(study):
+        obstacle = array_text(study.parts[place.replace(".", "/", 1)].data[BARRED])
+        places.setdefault(obstacle, []).append(place)
+    return "; and ".join(f"({', '.join(x)}) {why_not(obstacle)}" for obstacle, x in places.items())
 
 
 def record_folder() -> Path | None:
@@ -130,7 +163,7 @@ def _permitted_path(part: FileSettings, trust: Trust) -> str | None:
     if stored.path in (*paths, *recorded):
         return stored.path
     # A copy that the user once ran elsewhere is other code if it reads the files beside it.
-    if "__file__" not in array_text(part.data["source"]):
+    if "__file__" not in "".join(array_text(part.data.get(x, b"")) for x in ("source", "modules")):
         paths += recorded
     return paths[0] if paths else None
 
@@ -143,8 +176,12 @@ def _recorded_paths(digest: str) -> Iterator[str]:
 
 
 def _permit(part: FileSettings) -> Permit:
-    role = getattr(part, "type", "model")
-    call = [getattr(part, key) for key in ("function", "options")]
+    role, *call = part.call or ()
+    arrays = {key: np.asarray(x) for key, x in part.data.items() if key not in _BESIDE_THE_CODE}
+    call += [
+        [key, x.dtype.str, x.shape, hashlib.sha256(x.tobytes()).hexdigest()]
+        for key, x in sorted(arrays.items())
+    ]
     code = json.dumps([role, array_text(part.data["source"]), *call], sort_keys=True)
     return Permit(_sha256(code), array_text(part.data["path"]))
 
