@@ -27,9 +27,21 @@ def migrate_study(document: dict[str, Any], version: int) -> None:
             document.setdefault("filters", {}).setdefault("whole_index_range", False)
         if isinstance(model, dict) and model.get("name") == "python":
             document.setdefault("solver", {}).setdefault("between_rows", "chords")
+            _function_model_from_version_1(model)
         for constraint in document.get("constraints", {}).values():
             if isinstance(constraint, dict):
                 _constraint_from_version_1(constraint)
+
+
+def _function_model_from_version_1(table: dict[str, Any]) -> None:
+    """Every other key was a keyword of the function, and each table chose its own surface."""
+    if table.get("surface") != "first_row":  # Else its user has brought it up to date.
+        own = {
+            key: table.pop(key) for key in list(table) if key not in ("name", "file", "function")
+        }
+        table |= {"surface": "first_row", "keywords": own}
+    table.setdefault("quantities", {})
+    table.setdefault("columns", {})
 
 
 def _constraint_from_version_1(table: dict[str, Any]) -> None:

@@ -24,6 +24,7 @@ from nsmpi.outputs.drafts import replacing
 
 __all__ = [
     "BARRED",
+    "DESCRIPTION",
     "REMEDY",
     "Trust",
     "admit",
@@ -36,8 +37,9 @@ __all__ = [
 ]
 
 Part = TypeVar("Part", bound=FileSettings)
+DESCRIPTION = "description"  # the key, in a plug-in's data, of what it declares
 # The keys of a part's data that its digest leaves out, or has in another form.
-_BESIDE_THE_CODE = {"source", "path", "sha256", "notes", BARRED}
+_BESIDE_THE_CODE = {"source", "path", "sha256", "notes", "probed", DESCRIPTION, BARRED}
 
 
 class HasParts(Protocol):
@@ -176,7 +178,7 @@ def _recorded_paths(digest: str) -> Iterator[str]:
 
 
 def _permit(part: FileSettings) -> Permit:
-    role, *call = part.call or ()
+    role, *call = part.call or []
     arrays = {key: np.asarray(x) for key, x in part.data.items() if key not in _BESIDE_THE_CODE}
     call += [
         [key, x.dtype.str, x.shape, hashlib.sha256(x.tobytes()).hexdigest()]

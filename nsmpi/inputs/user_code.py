@@ -29,6 +29,11 @@ REMEDY = "read it with `nsmpi-analysis code FILE.h5`, then allow it with --trust
 # The one key of the table that stands for a NumPy array among a function's options.
 ARRAY = "numpy.array"
 _NSMPI = str(Path(__file__).parents[1]) + "/"
+_WITH = contextmanager.__code__.co_filename
+
+
+class _Explained(InputError):
+    """It names its place already, where one piece of a user's code has called another."""
 
 
 @dataclass(frozen=True)
@@ -95,10 +100,13 @@ class UserCode:
         """Turns any exception into an InputError of one line, with the user's file and line."""
         try:
             yield
+        except _Explained:
+            raise
         except (Exception, SystemExit) as error:
-            raise self._failure(error) from None
+            raise self.failure(error) from None
 
-    def _failure(self, error: BaseException) -> InputError:
+    def failure(self, error: BaseException) -> InputError:
+        """The one line for an exception that came from this code."""
         frames = traceback.walk_tb(error.__traceback__)
         lines = [(frame.f_code.co_filename, line) for frame, line in frames]
         own = {self.path, *self.files}
@@ -111,10 +119,7 @@ class UserCode:
         if isinstance(error, InputError) and not places:
             return error
         cause = " ".join(f"{type(error).__name__}: {error}".split())
-        return InputError(f"{places[-1] if places else self.path or self.name}: {cause}")
-
-
-_WITH = contextmanager.__code__.co_filename
+        return _Explained(f"{places[-1] if places else self.path or self.name}: {cause}")
 
 
 class UserFunction(UserCode):
@@ -165,7 +170,7 @@ def require_restorable(data: Arrays) -> None:
 
 def refusal(what: str, obstacle: str = "") -> InputError:
     """The error for work that needs the barred code `what`."""
-    return InputError(f"the run file holds Python ({what}) {why_not(obstacle)}")
+    return _Explained(f"the run file holds Python ({what}) {why_not(obstacle)}")
 
 
 def why_not(obstacle: str) -> str:

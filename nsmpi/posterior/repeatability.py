@@ -1,20 +1,27 @@
-"""Catches a user's function that is random, depends on its batch, or has changed.
+"""Catches a user's code that is random, depends on its batch, or has changed.
 
 A chain samples the posterior only if each EOS always gets the same likelihood. A few points are
 evaluated again, and differences that rounding or the solver's own error can explain are allowed.
 """
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from functools import partial
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from nsmpi.arrays import Floats, Ints
+from nsmpi.constraints.base import Constraint
+from nsmpi.constraints.catalogue import PlugInConstraint
 from nsmpi.constraints.python_function import PythonFunction
+from nsmpi.declarations import StarQuantity
 from nsmpi.errors import InputError
-from nsmpi.inputs.user_code import UserFunction
-from nsmpi.models import PythonModel
+from nsmpi.inputs.user_code import UserCode
+from nsmpi.models.plug_in import PlugInModel
 from nsmpi.posterior.target import Target
+from nsmpi.quantities import at_mass
+from nsmpi.stars.observables import FunctionOfBatch
 
 if TYPE_CHECKING:
     from nsmpi.stars.batch import Batch
@@ -41,10 +48,44 @@ _CHANGED = (
 )
 
 
+class _Result(NamedTuple):
+    """A number for each EOS that a user's code gives: a log-likelihood or a quantity."""
+
+    place: str
+    called: str
+    column: str
+    compute: Callable[["Batch"], Floats]
+    rounding: Callable[[Floats], Floats]
+    solver_error: float
+
+
 def user_functions(target: Target) -> set[str]:
-    """The places in the study ("model", "constraints.NAME") of the target's Python functions."""
-    places = {f"constraints.{c.name}" for c in target.constraints if isinstance(c, PythonFunction)}
-    return places | ({"model"} if isinstance(target.solver.model, PythonModel) else set())
+    """The places in the study ("model", "constraints.NAME" ...) of the target's own Python."""
+    places = {result.place for result in _results(target)}
+    return places | ({"model"} if target.solver.model.in_python else set())
+
+
+def _results(target: Target) -> list[_Result]:
+    """Quantities come first, since their faults show in the likelihoods that use them."""
+    results = []
+    for observable in target.solver.observables:
+        is_function = isinstance(observable, FunctionOfBatch)
+        if is_function or hasattr(observable, "plug_in"):
+            place = f"{'quantities' if is_function else 'observables'}.{observable.name}"
+            for declared in observable.declarations:
+                of_a_star = isinstance(declared, StarQuantity)
+                name = at_mass(declared.name, 1.4) if of_a_star else declared.name
+                results.append(_Result(place, name, name, itemgetter(name), _precision, 0.0))
+    for c in target.constraints:
+        if isinstance(c, PythonFunction | PlugInConstraint):
+            place, column = f"constraints.{c.name}", f"lnL_{c.name}"
+            term = partial(_term, target, c)
+            results.append(_Result(place, c.called, column, term, _rounding, LIKELIHOOD_ERROR))
+    return results
+
+
+def _term(target: Target, constraint: Constraint, batch: "Batch") -> Floats:
+    return Target(target.solver, target.priors, [constraint]).terms(batch)[:, 0]
 
 
 def require_repeatable(
@@ -52,7 +93,8 @@ def require_repeatable(
     known: Mapping[str, Floats] | None = None,
     interrupt: Callable[[], None] = lambda: None,
 ) -> None:
-    """Refuse a Python model or likelihood that does not give an EOS the same result each time.
+    """Refuse a Python model, quantity or likelihood that does not give an EOS the same result each
+    time.
 
     Parameters
     ----------
@@ -60,7 +102,7 @@ def require_repeatable(
         Nothing is evaluated if it has no Python function.
     known
         Columns of equal length, by name, of which the first few rows are used. The parameters
-        are points to try, beside prior draws. Any stars (M_TOV ...) and lnL_NAME are what an
+        are points to try, beside prior draws. Any quantities (M_TOV ...) and lnL_NAME are what an
         earlier evaluation gave there, perhaps with another CPU or version of the solver.
     interrupt
         Called before each call to a user's function; it may raise to abandon the check.
@@ -80,32 +122,32 @@ class _Trial:
         self, target: Target, known: Mapping[str, Floats], interrupt: Callable[[], None]
     ) -> None:
         self.target, self.known, self.interrupt = target, known, interrupt
-        self.likelihoods = [c for c in target.constraints if isinstance(c, PythonFunction)]
+        self.results = _results(target)
         self.generator = np.random.default_rng(0)
         names = target.priors.names
         self.theta: Floats = np.column_stack([known[name] if known else [] for name in names])
 
     def run(self) -> None:
-        batch = self._solve(self._accepted_points())
+        batch = self._solve(points := self._accepted_points())
         # The model comes first, since its faults show in every likelihood too.
-        if isinstance(self.target.solver.model, PythonModel):
-            self._repeat_model(batch)
+        if self.target.solver.model.in_python:
+            self._repeat_model(points, batch)
         if batch.accepted.any():
-            for constraint in self.likelihoods:
-                self._repeat_likelihood(constraint, batch.take(batch.accepted))
+            for result in self.results:
+                self._repeat_result(result, batch.take(batch.accepted))
         if len(self.theta) and self.known.keys() >= SOLVER_ERRORS.keys():
             self._compare_with_known()
 
     def _solve(self, theta: Floats) -> "Batch":
         self.interrupt()
-        return self.target.solver.solve(theta)
+        return self.target.solve(theta)
 
-    def _score(self, constraint: PythonFunction, batch: "Batch") -> Floats:
+    def _score(self, result: _Result, batch: "Batch") -> Floats:
         """NaN where a filter rejects the EOS."""
         values = np.full(len(batch), np.nan)
         if batch.accepted.any():
             self.interrupt()
-            values[batch.accepted] = constraint.log_likelihood(batch.take(batch.accepted))
+            values[batch.accepted] = result.compute(batch.take(batch.accepted))
         return values
 
     def _prior_draws(self, count: int) -> Floats:
@@ -126,21 +168,21 @@ class _Trial:
             found = np.concatenate([found, points[self._solve(points).accepted]])
         return found[:POINTS] if len(found) else self._prior_draws(POINTS)
 
-    def _repeat_model(self, batch: "Batch") -> None:
+    def _repeat_model(self, theta: Floats, batch: "Batch") -> None:
         stars = _stars(batch)
         for rows, fault in _regroupings(len(batch)):
-            again = _stars(self._solve(batch.theta[rows]))
+            again = _stars(self._solve(theta[rows]))
             shifts = _shifts(stars[rows], again)
             if shifts.max() > 1 or np.median(shifts.max(axis=1)) > ROUNDED_STARS:
                 raise self._model_refusal(fault, stars[rows], again)
 
-    def _repeat_likelihood(self, constraint: PythonFunction, batch: "Batch") -> None:
-        values = self._score(constraint, batch)
-        rounding = _rounding(values)
+    def _repeat_result(self, result: _Result, batch: "Batch") -> None:
+        values = self._score(result, batch)
+        rounding = result.rounding(values)
         for rows, fault in _regroupings(len(batch)):
-            again = self._score(constraint, batch.take(rows))
+            again = self._score(result, batch.take(rows))
             if (differ := _gaps(values[rows], again) > rounding[rows]).any():
-                raise _refusal(constraint, fault, values[rows][differ][0], again[differ][0])
+                raise _refusal(result, fault, values[rows][differ][0], again[differ][0])
 
     def _compare_with_known(self) -> None:
         """Where the solver has changed too, most points must differ: one may lie at a cut."""
@@ -148,37 +190,38 @@ class _Trial:
         then, now = _stars(self.known), _stars(batch)
         shifts = _shifts(then, now).max(axis=1)
         # Each of two solvers may be off by the promised error.
-        if isinstance(self.target.solver.model, PythonModel) and np.mean(shifts > 2) > 0.5:
+        if self.target.solver.model.in_python and np.mean(shifts > 2) > 0.5:
             raise self._model_refusal(_CHANGED, then, now)
         # A likelihood may read stars that have moved further than those which are stored.
         moved = min(10 * shifts.max(), 1.0) if shifts.max() > SAME_STARS else 0.0
-        for constraint in self.likelihoods:
-            if (stored := self.known.get(f"lnL_{constraint.name}")) is None:
+        for result in self.results:
+            if (stored := self.known.get(result.column)) is None:
                 continue
-            values, allowed = self._score(constraint, batch), _rounding(stored)
+            values, allowed = self._score(result, batch), result.rounding(stored)
             if moved:
-                allowed += moved * (LIKELIHOOD_ERROR + self._steepness(constraint, values))
+                allowed += moved * (result.solver_error + self._steepness(result, values))
             differ = (_gaps(stored, values) > allowed) & batch.accepted
             if differ.mean() > (0.5 if moved else 0.0):
-                raise _refusal(constraint, _CHANGED, stored[differ][0], values[differ][0])
+                raise _refusal(result, _CHANGED, stored[differ][0], values[differ][0])
 
-    def _steepness(self, constraint: PythonFunction, values: Floats) -> Floats:
-        """The most by which the likelihood differs near each known point."""
+    def _steepness(self, result: _Result, values: Floats) -> Floats:
+        """The most by which the result differs near each known point."""
         nearby = (self._solve(self._near(self.theta)) for _ in range(NEIGHBOURS))
-        gaps = np.array([_gaps(values, self._score(constraint, batch)) for batch in nearby])
+        gaps = np.array([_gaps(values, self._score(result, batch)) for batch in nearby])
         return np.asarray(gaps.max(axis=0, where=np.isfinite(gaps), initial=0.0))
 
     def _model_refusal(self, fault: str, first: Floats, second: Floats) -> InputError:
         row, column = np.unravel_index(_shifts(first, second).argmax(), first.shape)
         name = list(SOLVER_ERRORS)[column]
         shown = (f"{name} = {stars[row, column]:.7g}" for stars in (first, second))
-        function = getattr(self.target.solver.model, "function", None)
-        own = f" {function.name} in {function.path}" if isinstance(function, UserFunction) else ""
+        model = self.target.solver.model
+        code = model.plug_in.code if isinstance(model, PlugInModel) else vars(model).get("function")
+        own = f" {code.origin}" if isinstance(code, UserCode) else ""
         return InputError(f"the model{own} {fault.format(*shown)}")
 
 
-def _refusal(constraint: PythonFunction, fault: str, first: float, second: float) -> InputError:
-    called = f"constraints.{constraint.name}: {constraint.function} in {constraint.file}"
+def _refusal(result: _Result, fault: str, first: float, second: float) -> InputError:
+    called = f"{result.place}: {result.called}"
     return InputError(f"{called} {fault.format(f'{first:.7g}', f'{second:.7g}')}")
 
 
@@ -215,3 +258,9 @@ def _rounding(values: Floats) -> Floats:
     finite = np.isfinite(values)
     below_best = values.max(where=finite, initial=-1e300) - np.where(finite, values, 0.0)
     return np.where(finite, 2e-3 + 1e-4 * below_best + 1e-6 * np.abs(values), 0.0)
+
+
+def _precision(values: Floats) -> Floats:
+    """The same for a quantity, whose unit may make it any size."""
+    sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
+    return np.asarray(1e-4 * (sizes + np.median(sizes)))

@@ -1,7 +1,9 @@
 """Studies: a model, its priors, scenarios with their data, and the sampler's settings."""
 
 from nsmpi.priors.priors import Prior, Priors
-from nsmpi.study.loading import load_study, parse_study, preset_names, preset_text
+from nsmpi.study.documents import preset_names, preset_text
+from nsmpi.study.loading import load_study, parse_study
+from nsmpi.study.observable_settings import load_observable
 from nsmpi.study.sections import SamplerSettings
 from nsmpi.study.study import Scenario, Study
 
@@ -11,6 +13,7 @@ __all__ = [
     "SamplerSettings",
     "Scenario",
     "Study",
+    "load_observable",
     "load_study",
     "parse_study",
     "preset_names",

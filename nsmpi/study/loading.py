@@ -1,7 +1,6 @@
-"""From a preset or a TOML file to a checked study."""
+"""From a preset, a TOML file or a dict to a checked study."""
 
-import re
-import tomllib
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,57 +9,79 @@ from typing import Any
 import numpy as np
 
 from nsmpi.constraints.catalogue import refuse_duplicates
-from nsmpi.errors import InputError
 from nsmpi.format_versions import FORMAT_VERSION, migrate_study
-from nsmpi.inputs.files import read_bytes
-from nsmpi.inputs.settings import Table, as_table, located, parse_table, require, require_known
-from nsmpi.inputs.trust import remember
-from nsmpi.study.sections import MAX_WALKERS, SamplerSettings, ScenarioSettings
-from nsmpi.study.study import Part, Study
+from nsmpi.inputs.settings import (
+    Table,
+    as_table,
+    located,
+    parse_table,
+    require,
+    require_known,
+    text_array,
+)
+from nsmpi.study.borrowing import Borrowing
+from nsmpi.study.dicts import separate
+from nsmpi.study.documents import (
+    PRESETS,
+    parse_toml,
+    preset_names,
+    preset_text,
+    study_text,
+    with_all_tables,
+)
+from nsmpi.study.other_model import filter_notes, replace_model
+from nsmpi.study.sections import MAX_WALKERS, SamplerSettings
+from nsmpi.study.study import Study
+from nsmpi.study.supplier import Supplier
 
-PRESETS = Path(__file__).with_name("presets")
-MAX_STUDY_BYTES = 2**20
-MAX_SCENARIOS = 200
-MAX_CONSTRAINTS = 1000
-_TABLES = ("solver", "filters", "priors", "constraints", "scenarios", "sampler")
 
+def load_study(source: str | os.PathLike[str] | Mapping[str, Any] | Study, **options: Any) -> Study:
+    """A checked study, with its data read.
 
-def preset_names() -> list[str]:
-    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+    Parameters
+    ----------
+    source
+        A preset's name, the path of a study file, a dict of that file's shape, or a `Study`. In a
+        dict, `function` may be a callable, and a model's `name` or another table's `type` may be
+        a class. A `Study` keeps the data and the code that it has read.
+    **options
+        Those of `parse_study`, such as `steps`, `scenarios` and `model`.
 
-
-def preset_text(name: str) -> str:
-    require_known("preset", name, preset_names())
-    return (PRESETS / f"{name}.toml").read_text(encoding="utf-8")
-
-
-def load_study(source: str | Path | Mapping[str, Any] | Study, **options: Any) -> Study:
-    """A preset, a TOML file or a dict, with its data read. Options are those of `parse_study`."""
+    Raises
+    ------
+    InputError
+        With one line that names the table and key at fault.
+    """
     if isinstance(source, Study):
         changes = {key: value for key, value in options.items() if value is not None}
-        return _changed(source, **changes) if changes else source
+        return (
+            parse_study(source, name=changes.pop("name", source.name), **changes)
+            if changes
+            else source
+        )
     if isinstance(source, Mapping):
         return parse_study(source, **options)
+    require(
+        isinstance(source, str | os.PathLike),
+        f"a study is a preset's name, a path, a dict or a Study, not {type(source).__name__}",
+    )
     path = Path(source)
     # A run's results may well be in a folder named after the preset.
     if isinstance(source, str) and not path.is_file() and path.stem == source:
         with located(f"no file {source}"):
             text = preset_text(source)
-        name, folder = source, PRESETS
+        name, path = source, PRESETS / f"{source}.toml"
     else:
-        require(path.suffix != ".h5", f"{path} is a run file; a study is a preset or a TOML file")
-        text = read_bytes(path, MAX_STUDY_BYTES).decode("utf-8-sig", errors="replace")
-        require("\0" not in text, f"{path} is not a study: that is a TOML file, in UTF-8")
+        text = study_text(path)
         # The file's full name, so that an edited paper.toml is not taken for the preset.
-        name, folder = path.name if path.stem in preset_names() else path.stem, path.parent
-    with located(str(source)):
-        study = parse_study(text, name=name, folder=folder, **options)
-    own = folder / f"{source}.toml" if folder is PRESETS else path
-    return replace(study, inputs=(own.absolute(), *study.inputs))
+        name = path.name if path.stem in preset_names() else path.stem
+    with located(os.fspath(source)):
+        study = parse_study(text, name=options.pop("name", name), folder=path.parent, **options)
+    return replace(study, inputs=(path.absolute(), *study.inputs))
 
 
 def parse_study(
-    text: str | Mapping[str, Any],
+    text: str | Mapping[str, Any] | Study,
     *,
     name: str = "study",
     folder: str | Path = ".",
@@ -70,106 +91,98 @@ def parse_study(
     seed: int | None = None,
     walkers: int | None = None,
     scenarios: Sequence[str] | None = None,
+    model: Any = None,
     reuse: Study | None = None,
     sampled: bool = True,
     format_version: int = FORMAT_VERSION,
 ) -> Study:
-    """A study from TOML text, whose paths start from `folder`.
+    """A study from TOML text, a dict or another study.
 
-    The numbers override the text's, and `scenarios` keeps only those named. Where an input file
-    is absent, `reuse` lends the data that it read with the same settings. A study that is not
-    `sampled`, but only evaluated at given parameters, may fix them all. With an older
-    `format_version`, the text has the meaning that it had when run files were of that version.
+    Parameters
+    ----------
+    name, folder
+        The study's name, and where its relative paths start.
+    steps, burn_in, thin, seed, walkers
+        They override the study's.
+    scenarios
+        Keeps only those named.
+    model
+        Replaces [model]: a name, "file.py:Class", a class or a whole table. Its paths start from
+        the current folder. The study's `notes` say what became of the old priors and filters.
+    reuse
+        Where an input file is absent, it lends the data that it read with the same settings.
+    sampled
+        A study that is only evaluated at given parameters may fix them all.
+    format_version
+        The text has the meaning that it had when run files were of this version.
     """
-    document = _document(text)
-    _borrow_constraints(document)
-    _settle_mass_cut(document)
+    supplier = Supplier(Path(folder), earlier=reuse.parts if reuse else {})
+    if isinstance(text, Study):
+        document, supplier = text.document(), Supplier(Path(), earlier=text.parts, rereads=False)
+    elif isinstance(text, str):
+        document = parse_toml(text)
+    else:
+        document, supplier.code = separate(text)
+    borrowing = Borrowing(supplier.folder, supplier.brought_by)
+    borrowing.resolve(with_all_tables(document))
+    filters, notes = dict(document["filters"]), []
+    _settle_mass_cut(document, supplier)
     migrate_study(document, format_version)
+    given = {"steps": steps, "burn_in": burn_in, "thin": thin, "seed": seed, "walkers": walkers}
+    changes, code = separate(given | {"model": model})
+    if model is not None:
+        table = _from_here(changes.pop("model"))
+        if notes := replace_model(document, table, supplier.brought_by):
+            supplier.code = {k: v for k, v in supplier.code.items() if k != "model"} | code
+            supplier.earlier.pop("model", None)
+    _override(document, changes, [scenarios] if isinstance(scenarios, str) else scenarios)
+
+    study = Study.from_document(name, document, supplier)
+    require(study.priors.free or not sampled, "priors: every parameter is fixed: nothing to sample")
+    _check(study)
+    if notes:
+        notes += filter_notes(filters, study.solver.model)
+        study = replace(study, name=f"{name}-{study.solver.model.name}")
+    paths = borrowing.files + [
+        path
+        for place, part in study.parts.items()
+        if not isinstance(text, Study) or (notes and place == "model")
+        for path in part.inputs(supplier.folder)
+    ]
+    inputs = (*getattr(text, "inputs", ()), *(path.absolute() for path in paths))
+    return _noting(replace(study, inputs=tuple(dict.fromkeys(inputs))), borrowing.notes + notes)
+
+
+def _from_here(model: Any) -> Any:
+    """A model from the command line or a call, with paths that do not depend on the study's."""
+    if isinstance(model, dict):
+        paths = {"name": _from_here(model["name"])} if "name" in model else {}
+        if isinstance(model.get("file"), str):
+            paths["file"] = str(Path(model["file"]).expanduser().absolute())
+        return model | paths
+    has_file = isinstance(model, str) and ":" in model[1:]
+    return str(Path(model).expanduser().absolute()) if has_file else model
+
+
+def _override(document: Table, changes: Table, scenarios: Sequence[str] | None) -> None:
+    walkers = {"walkers": changes.pop("walkers")} if "walkers" in changes else {}
     with located("sampler"):
-        given = {"steps": steps, "burn_in": burn_in, "thin": thin, "seed": seed}
-        overrides = {key: value for key, value in given.items() if value is not None}
-        document["sampler"] = as_table(
-            parse_table(SamplerSettings, document["sampler"] | overrides)
-        )
+        document["sampler"] = as_table(parse_table(SamplerSettings, document["sampler"] | changes))
     for scenario in scenarios or ():
         require_known("scenario", scenario, document["scenarios"])
     document["scenarios"] = {
-        key: table | ({} if walkers is None else {"walkers": walkers})
+        key: table | walkers
         for key, table in document["scenarios"].items()
         if not scenarios or key in scenarios
     }
-    study = Study.from_document(name, document, lambda p, part: _load(p, part, Path(folder), reuse))
-    require(study.priors.free or not sampled, "priors: every parameter is fixed: nothing to sample")
-    _check(study)
-    paths = (part.locate(Path(folder)) for part in study.parts.values())
-    return replace(study, inputs=tuple(path.absolute() for path in paths if path))
 
 
-def _changed(study: Study, **changes: Any) -> Study:
-    changed = parse_study(study.document(), **{"name": study.name, "reuse": study} | changes)
-    return replace(changed, inputs=study.inputs)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return str(value) if isinstance(value, Path) else value
-
-
-def _document(text: str | Mapping[str, Any]) -> Table:
-    document: Table
-    try:
-        if isinstance(text, str):
-            document = tomllib.loads(re.sub("\r\n?", "\n", text).replace("\xa0", " "))
-        else:
-            document = _plain(text)
-    except (ValueError, RecursionError) as error:
-        in_escape = re.search("escaped|hex value", str(error))
-        hint = "; put a Windows path in 'single quotes'" if in_escape else ""
-        raise InputError(f"not valid TOML: {error}{hint}") from None
-    for key in document:
-        require_known("table or key", key, ("constraints_from", "model", *_TABLES))
-    for key in _TABLES:
-        require(isinstance(document.setdefault(key, {}), dict), f"{key} must be a table, [{key}]")
-    require(document["scenarios"], "no scenario: add one, such as [scenarios.filter]")
-    for key, most in (("scenarios", MAX_SCENARIOS), ("constraints", MAX_CONSTRAINTS)):
-        require(len(document[key]) <= most, f"more than the limit of {most} {key}")
-    return document
-
-
-def _borrow_constraints(document: Table) -> None:
-    """Adds the constraints that the scenarios take from presets, and refuses any left unused."""
-    presets = document.pop("constraints_from", [])
-    known: Table = {}
-    with located("constraints_from"):
-        for preset in presets if isinstance(presets, list) else [presets]:
-            offered = tomllib.loads(preset_text(preset)).get("constraints", {})
-            require(not offered.keys() & known.keys(), "two of these presets use the same names")
-            known |= offered
-    known |= document["constraints"]
-    used: dict[str, Table] = {}
-    for key, table in document["scenarios"].items():
-        with located(f"scenarios.{key}"):
-            for listed in parse_table(ScenarioSettings, table).constraints:
-                require_known("constraint", listed, known)
-                used[listed] = known[listed]
-    for key in document["constraints"]:
-        require(key in used, f"constraints.{key} has no effect: no scenario lists it")
-    document["constraints"] = used
-
-
-def _settle_mass_cut(document: Table) -> None:
+def _settle_mass_cut(document: Table, supplier: Supplier) -> None:
     """Pulsar masses take the place of the hard cut on M_TOV, unless the study states one."""
-    pulsars = {
-        key
-        for key, table in document["constraints"].items()
-        if isinstance(table, dict) and table.get("type") == "pulsar_mass"
-    }
-    if pulsars and "min_M_TOV" not in document["filters"]:
+    if "min_M_TOV" in document["filters"]:
+        return
+    tables = document["constraints"].items()
+    if pulsars := {key for key, x in tables if supplier.constraint(key, x).replaces_mass_cut}:
         require(
             all(pulsars & set(s.get("constraints", ())) for s in document["scenarios"].values()),
             "only some scenarios have a pulsar mass, which replaces the hard cut on M_TOV: "
@@ -178,12 +191,13 @@ def _settle_mass_cut(document: Table) -> None:
         document["filters"]["min_M_TOV"] = 0.0
 
 
-def _load(place: str, part: Part, folder: Path, reuse: Study | None) -> Part:
-    path = part.locate(folder)
-    old = reuse.parts.get(place) if reuse else None
-    if path and old and not path.exists() and as_table(old) == as_table(part):
-        return replace(part, data=old.data)
-    return remember(part.load(folder))
+def _noting(study: Study, notes: list[str]) -> Study:
+    """With notes on the study as a whole, which the run file keeps with the model's."""
+    if not notes:
+        return study
+    settings = study.model_settings
+    data = settings.data | {"notes": text_array("\n".join(settings.notes + notes))}
+    return replace(study, model_settings=replace(settings, data=data))
 
 
 def _check(study: Study) -> None:
@@ -195,11 +209,11 @@ def _check(study: Study) -> None:
             and not name.startswith("lnL"),
             f"priors: {name!r} cannot be the name of a parameter",
         )
-        (first, last), (low, high) = study.priors[name].bounds, model.limits(name)
+        (first, last), (low, high) = study.priors[name].bounds, study.parameters[name].domain
         require(
             low <= first and last <= high and first < high and last > low,
             f"priors.{name} runs from {first:g} to {last:g}, but {name} has a meaning only between "
-            f"{low:g} and {high:g}" + ("; add a cut" if study.priors[name].normal else ""),
+            f"{low:g} and {high:g}" + ("" if np.isfinite([first, last]).all() else "; add a cut"),
         )
     require(
         not study.solver.filters.positive_symmetry_energy

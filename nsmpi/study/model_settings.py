@@ -21,12 +21,17 @@ from nsmpi.inputs.settings import (
     text_array,
 )
 from nsmpi.inputs.user_code import UserFunction, read_source
-from nsmpi.models import Model, PythonModel, build_model
+from nsmpi.models import MODELS, Model, PythonModel, build_model
+from nsmpi.models.plug_in import PlugInModel, PlugInModelSettings
 from nsmpi.models.python import SURFACE_CHOICES
 
 PROBE_DRAWS = 2020  # from the prior, of which `probed` solves as few as it can
 _NAMING = ("name", "file", "function")
 _OF_A_FUNCTION = ("vectorised", "surface", "quantities", "columns", "rejections")
+_NO_SURFACE = (
+    "the model rejects all of {:,} draws from the prior, so its surface is unknown: change the "
+    'priors, or state it, as in surface = "crust"'
+)
 _PASS_IT = "to pass a keyword of that name to the function, put it in [model.keywords]"
 
 
@@ -68,7 +73,10 @@ class ModelSettings(FileSettings):
     def from_table(cls, table: Table | str) -> "ModelSettings":
         """Keys that are not those of [model] itself are the model's own options."""
         if not isinstance(table, dict):
-            return parse_table(cls, {"name": table})
+            table = {"name": table}
+        name = table.get("name", cls.name)
+        if isinstance(name, str) and name not in (*MODELS, "python"):
+            return _OfPlugIn.parse(table)
         options = dict(table)
         naming = {key: options.pop(key) for key in _NAMING if key in options}
         if naming.get("name") != "python":
@@ -119,11 +127,7 @@ class ModelSettings(FileSettings):
         """A copy that states everything, from the `model` that it built and draws of the prior."""
         self._check_keywords(model.parameters)
         found = model.probed(theta)
-        require(
-            found.surface,
-            f"the model rejects all of {len(theta):,} draws from the prior, so its surface is "
-            'unknown: change the priors, or state it, as in surface = "crust"',
-        )
+        require(found.surface, _NO_SURFACE.format(len(theta)))
         notes = self.notes
         if self.surface is None:
             notes.append(f'no surface is stated; by its first rows, surface = "{found.surface}"')
@@ -166,3 +170,26 @@ class ModelSettings(FileSettings):
         if not any(x.kind is x.VAR_KEYWORD for x in taken):
             for key in self.options:
                 require_known("key", key, [*names, *_OF_A_FUNCTION])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _OfPlugIn(PlugInModelSettings, ModelSettings):
+    """The class itself states what a function states in [model]."""
+
+    def __post_init__(self) -> None:
+        pass
+
+    def table(self) -> Table:
+        return as_table(self)
+
+    def build(self, priors: Sequence[str]) -> Model:
+        return PlugInModel(self)
+
+    @property
+    def needs_probe(self) -> bool:
+        return "probed" in self.description.overrides and "probed" not in self.data
+
+    def probed(self, model: Model, theta: Floats) -> Self:
+        probed = self.with_probe(theta)
+        require(probed.build(()).surface, _NO_SURFACE.format(len(theta)))
+        return probed

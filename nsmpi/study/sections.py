@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -17,8 +18,8 @@ from nsmpi.inputs.settings import (
     text_array,
 )
 from nsmpi.models import Model
+from nsmpi.stars.observables import Observable
 from nsmpi.stars.solver import Filters, Solver
-from nsmpi.study.model_settings import ModelSettings as ModelSettings
 
 MAX_STEPS = 10**9
 MAX_WALKERS = 100_000
@@ -75,7 +76,9 @@ class SolverSettings(FileSettings):
         columns = [table.eps, table.pressure] + ([] if table.n is None else [table.n])
         return {"crust": np.array(columns), "notes": text_array("\n".join(table.notes))}
 
-    def build(self, model: Model, filters: Filters) -> Solver:
+    def build(
+        self, model: Model, filters: Filters, observables: Iterable[Observable] = ()
+    ) -> Solver:
         crust = None
         if self.crust:
             eps, pressure, *n = self.data["crust"]
@@ -90,6 +93,7 @@ class SolverSettings(FileSettings):
             masses=self.masses,
             extras=self.extras,
             densities=self.densities,
+            observables=tuple(observables),
         )
 
 

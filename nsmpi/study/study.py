@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -27,8 +27,9 @@ from nsmpi.posterior.target import Target
 from nsmpi.priors.priors import Priors
 from nsmpi.stars.batch import Batch
 from nsmpi.stars.solver import Filters, Solver
+from nsmpi.study.model_settings import ModelSettings
+from nsmpi.study.observable_settings import Observables, observable_tables, parse_observables
 from nsmpi.study.sections import (
-    ModelSettings,
     SamplerSettings,
     ScenarioSettings,
     SolverSettings,
@@ -44,6 +45,8 @@ _INCIDENTAL = {
     "sampler": ("steps", "target_ess", "target_r_hat"),
     "scenarios": ("label",),
     "constraints": ("file", "source", "reference"),
+    "quantities": ("file", "unit", "label"),
+    "observables": ("file",),
     "model": ("file",),
     "solver": ("crust",),
 }
@@ -67,6 +70,7 @@ class Study:
     model_settings: ModelSettings
     solver_settings: SolverSettings
     inputs: tuple[Path, ...] = ()  # the files and folders read; none if it came from a run file
+    observables: Observables = field(default_factory=dict)
 
     @classmethod
     def from_document(cls, name: str, document: Table, supply: Supply) -> Self:
@@ -79,6 +83,7 @@ class Study:
             filters = parse_table(Filters, document.get("filters", {}))
         with located("sampler"):
             sampler = parse_table(SamplerSettings, document.get("sampler", {}))
+        observables = parse_observables(document)
         stated = Priors.from_tables(document.get("priors", {}))
         constraints, plans = {}, {}
         for key, table in document.get("constraints", {}).items():
@@ -100,9 +105,14 @@ class Study:
                 require_known(f"parameter of {model.name}:", parameter, model.parameters)
         defaults = Priors.from_tables(model.default_priors)
         priors = Priors({key: stated.get(key) or defaults[key] for key in model.parameters})
+        for place, settings in observables.items():
+            with located(place.replace("/", ".")):
+                observables[place] = supply(place, settings)
         with located("solver"):
             solver_settings = supply("solver", solver_settings)
-            solver = solver_settings.build(model, filters)
+            solver = solver_settings.build(
+                model, filters, [x.build() for x in observables.values()]
+            )
         for key in dict.fromkeys(key for plan in plans.values() for key in plan.constraints):
             with located(f"constraints.{key}"):
                 constraints[key] = supply(f"constraints/{key}", constraints[key])
@@ -115,7 +125,17 @@ class Study:
             )
             for key, plan in plans.items()
         }
-        return cls(name, solver, priors, sampler, scenarios, model_settings, solver_settings)
+        return cls(
+            name,
+            solver,
+            priors,
+            sampler,
+            scenarios,
+            model_settings,
+            solver_settings,
+            (),
+            observables,
+        )
 
     @classmethod
     def restore(cls, text: str, resources: Mapping[str, Any], trust: Trust = False) -> Self:
@@ -142,7 +162,12 @@ class Study:
     def parts(self) -> dict[str, FileSettings]:
         """Everything that may hold a file's data, by its place."""
         constraints = {f"constraints/{name}": c for name, c in self.constraints.items()}
-        return {"model": self.model_settings, "solver": self.solver_settings, **constraints}
+        return {
+            "model": self.model_settings,
+            "solver": self.solver_settings,
+            **constraints,
+            **self.observables,
+        }
 
     @property
     def resources(self) -> Arrays:
@@ -154,16 +179,15 @@ class Study:
 
     @property
     def checksums(self) -> dict[str, str]:
-        """SHA-256 of each input file."""
-        parts = self.parts.values()
-        return {
-            part.input_file: part.checksum for part in parts if part.input_file and part.checksum
-        }
+        """SHA-256 of each input file; of a plug-in or a callable, by its place."""
+        return {x.input_file or place: x.checksum for place, x in self.parts.items() if x.checksum}
 
     @property
     def notes(self) -> list[str]:
         """How each input file was understood."""
-        return [f"{part.input_file}: {note}" for part in self.parts.values() for note in part.notes]
+        return [
+            f"{x.origin or place}: {note}" for place, x in self.parts.items() for note in x.notes
+        ]
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -205,6 +229,7 @@ class Study:
                 name: {"type": c.type} | {k: v for k, v in as_table(c).items() if k != "name"}
                 for name, c in self.constraints.items()
             },
+            **observable_tables(self.observables),
             "scenarios": {
                 name: {
                     "label": scenario.label,
@@ -234,15 +259,16 @@ class Study:
         for place, ours in self.parts.items():
             theirs = other.parts.get(place, ours)
             if ours.checksum != theirs.checksum:
-                file = theirs.input_file or ours.input_file
-                found.append(f"{place.replace('/', '.')}: the content of {file}")
+                found.append(
+                    f"{place.replace('/', '.')}: the content of {theirs.origin or ours.origin}"
+                )
         return found
 
     def _essentials(self) -> Table:
         document = self.document()
         for section, keys in _INCIDENTAL.items():
-            nested = section in ("scenarios", "constraints")
-            for table in document[section].values() if nested else [document[section]]:
+            nested = section in ("scenarios", "constraints", "quantities", "observables")
+            for table in document.get(section, {}).values() if nested else [document[section]]:
                 for key in keys:
                     table.pop(key, None)
         return document

@@ -4,10 +4,13 @@ import pkgutil
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require, require_known
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 Kind = TypeVar("Kind")
 
@@ -41,6 +44,7 @@ class Registry(Mapping[str, type[Kind]], Generic[Kind]):
             for found in vars(import_module(module.name)).values()
             if isinstance(found, type)
             and issubclass(found, self.base)
+            and found.__module__ == module.name
             and self._key in vars(found)
             and getattr(found, "registered", True)
         }
@@ -49,9 +53,7 @@ class Registry(Mapping[str, type[Kind]], Generic[Kind]):
         """The built-in class of a name, or else an installed one; InputError if there is none."""
         if isinstance(name, str) and name in self:
             return self[name]
-        from importlib.metadata import entry_points
-
-        installed = {x.name: x for x in entry_points(group=f"nsmpi.{self.kind}s")}
+        installed = self._installed()
         require_known(self.kind, name, [*self, *installed])
         point = installed[str(name)]
         try:
@@ -59,6 +61,15 @@ class Registry(Mapping[str, type[Kind]], Generic[Kind]):
         except Exception as error:
             raise InputError(f"{point.value} cannot be loaded: {error!r}") from error
         return self.checked(found, point.value)
+
+    def require_installed(self, name: str) -> None:
+        """Raise InputError if no package has an entry point of this name. Nothing is imported."""
+        require(name in self._installed(), f"no installed package has the {self.kind} {name!r:.80}")
+
+    def _installed(self) -> dict[str, "EntryPoint"]:
+        from importlib.metadata import entry_points
+
+        return {x.name: x for x in entry_points(group=f"nsmpi.{self.kind}s")}
 
     def checked(self, found: object, origin: str) -> type[Kind]:
         """`found`, if it is a class of this kind."""
