@@ -11,9 +11,10 @@ from yardstick import accepted_draws, cpu_seconds, prior_draws, yardstick_second
 
 import nsmpi
 from nsmpi import kernels
-from nsmpi.models import MODELS
 
 DRAWS = 10_000
+INTEGRALS = ("I", "M_baryon", "crust_thickness", "M_quark", "R_quark")
+RIVALS = ("hadronic", "maxwell", "polytrope", "sound_speed", "spectral")
 
 
 def report(what: str, work: Callable[[], object], count: int) -> None:
@@ -42,9 +43,8 @@ def main() -> None:
     whole_prior = prior_draws("paper", 200_000, seed=4)
     report("200,000 prior draws, rejected too", partial(nsmpi.evaluate, whole_prior), 200_000)
     report("fine accuracy", partial(nsmpi.evaluate, theta[:1000], accuracy="fine"), 1000)
-    extras = kernels.compiled.INTERIOR
-    report("with all extras", partial(nsmpi.evaluate, theta, extras=extras), DRAWS)
-    for model in list(MODELS)[1:]:
+    report("with I, M_baryon ...", partial(nsmpi.evaluate, theta, extras=INTEGRALS), DRAWS)
+    for model in RIVALS:
         report(model, partial(nsmpi.evaluate, accepted_draws(model, 4000, seed=3), model), 4000)
 
 
