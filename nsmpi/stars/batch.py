@@ -69,6 +69,14 @@ class Curves:
         return self._source[0].central_eps(self._source[1], self.log_P_c)
 
 
+class Layout(NamedTuple):
+    """How to take many quantities from the kernels at once, which matters for small batches."""
+
+    masses: Floats  # as (1, star)
+    sources: Ints  # each name's place in the kernels' SUMMARY, followed by a STAR for each mass
+    others: list[int]  # the names that are found one by one
+
+
 class Quantities(Protocol):
     """How a batch finds what the kernels do not: `nsmpi.stars.vocabulary` has the names."""
 
@@ -83,6 +91,8 @@ class Quantities(Protocol):
     def of_stars(self, stars: "SolvedStars", name: str) -> Mapping[str, Floats]: ...
 
     def star(self, name: str) -> tuple[str, float] | None: ...
+
+    def layout(self, names: tuple[str, ...], given: tuple[str, ...]) -> Layout: ...
 
 
 @dataclass(frozen=True)
@@ -148,9 +158,7 @@ class Batch:
     @cached_property
     def family(self) -> dict[str, Floats]:
         """What the solver finds of each EOS as a whole: M_TOV, n_t, cs2_max ..."""
-        summary = self._solutions.summary.take(self._rows, axis=0)
-        summary[~self.accepted] = np.nan
-        return dict(zip(compiled.SUMMARY, summary.T, strict=True))
+        return dict(zip(compiled.SUMMARY, self._summary(), strict=True))
 
     def __getitem__(self, name: str) -> Floats:
         """A parameter or quantity of each row: L, M_TOV, R_1.4, P_c_TOV, P_2n0 ..."""
@@ -164,7 +172,14 @@ class Batch:
 
     def table(self, names: Sequence[str]) -> Floats:
         """The named columns, as (EOS, name)."""
-        return np.array([self[name] for name in names]).T
+        given = (*self._further, *self._solved.answer.scalars)
+        layout = self._solved.quantities.layout(tuple(names), given)
+        stars = self._solutions.stars(self._rows, layout.masses.repeat(len(self), axis=0))
+        found = np.concatenate([self._summary(), *stars.transpose(2, 0, 1)])
+        columns: Floats = found.take(layout.sources, axis=0)
+        for i in layout.others:
+            columns[i] = self[names[i]]
+        return columns.T
 
     def star_of(self, name: str) -> tuple[str, float] | None:
         """("R", 1.4) for "R_1.4"; None for a parameter, or any name that is not at a mass."""
@@ -225,6 +240,9 @@ class Batch:
     def reason_given(self, row: int) -> str:
         """The words with which the model rejected a row; empty if it gave none."""
         return self._solved.answer.reasons.get(int(self._rows[row]), "")
+
+    def _summary(self) -> Floats:
+        return np.where(self.accepted, self._solutions.summary.take(self._rows, axis=0).T, np.nan)
 
     def _twin(self) -> "Batch":
         """For what this batch keeps: a reference back would leave its memory to the collector."""

@@ -11,9 +11,10 @@ from nsmpi.constants import SATURATION_DENSITY
 from nsmpi.declarations import ENERGY_DENSITY, Column, Parameter, Quantity, StarQuantity
 from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require, require_known
+from nsmpi.kernels import compiled
 from nsmpi.models import Model
 from nsmpi.quantities import at_density, at_mass
-from nsmpi.stars.batch import HEAVIEST, Batch, SolvedStars
+from nsmpi.stars.batch import HEAVIEST, Batch, Layout, SolvedStars
 from nsmpi.stars.observables import OBSERVABLES, Observable
 
 # What the kernels find for every model.
@@ -79,6 +80,7 @@ class Vocabulary:
             for kinds in ((Quantity, Parameter), (StarQuantity,), (Column,))
         )
         self._meanings: dict[str, Meaning | None] = {}
+        self._layouts: dict[tuple[tuple[str, ...], ...], Layout] = {}
         self._refuse_clashes(observables)
 
     @property
@@ -116,6 +118,12 @@ class Vocabulary:
             return found.declared.name, float(found.place or 0)
         return None
 
+    def layout(self, names: tuple[str, ...], given: tuple[str, ...]) -> Layout:
+        """Where the kernels keep each quantity, but for those that a batch is `given`."""
+        if (names, given) not in self._layouts:
+            self._layouts[names, given] = self._lay_out(names, {*given, *self.model.parameters})
+        return self._layouts[names, given]
+
     def of_eos(self, batch: Batch, name: str) -> Floats:
         """One value for each row of a batch."""
         declared, place = self._known(name)
@@ -137,6 +145,20 @@ class Vocabulary:
         if self.meaning(name) is None and not stars.has_parameter(name):
             require_known("quantity of a star", name, self.of_a_star)
         return {name: stars.of_eos(name)}
+
+    def _lay_out(self, names: Sequence[str], given: set[str]) -> Layout:
+        masses: dict[float, int] = {}
+        sources, others = np.zeros(len(names), np.int64), []
+        for i, name in enumerate(names):
+            star = self.star(name)
+            if name in compiled.SUMMARY and name not in given:
+                sources[i] = compiled.SUMMARY.index(name)
+            elif star and star[0] in compiled.STAR and name not in given:
+                start = len(compiled.STAR) * masses.setdefault(star[1], len(masses))
+                sources[i] = len(compiled.SUMMARY) + start + compiled.STAR.index(star[0])
+            else:
+                others.append(i)
+        return Layout(np.array([list(masses)], dtype=float), sources, others)
 
     def _measured(self, batch: Batch, name: str) -> Floats:
         values = np.full(len(batch), np.nan)
