@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from nsmpi.priors.priors import Priors
 from nsmpi.stars.solver import Solver
+from nsmpi.testing import draws
+
+prior_draws = draws.prior_draws
 
 # quantity: (99% of accepted draws, every draw, whether relative)
 PROMISED = {
@@ -41,16 +43,5 @@ def assert_promised_accuracy(found, expected):
         assert error.max() <= worst, name
 
 
-def prior_draws(model, count, seed):
-    priors = Priors.from_tables(model.default_priors)
-    return priors.transform(np.random.default_rng(seed).random((count, len(priors.free))))
-
-
 def accepted_draws(model, count, seed):
-    tries = 4 * count
-    while (
-        len(kept := (theta := prior_draws(model, tries, seed))[Solver(model).solve(theta).accepted])
-        < count
-    ):
-        tries *= 4
-    return kept[:count]
+    return draws.accepted_draws(Solver(model), count, seed)
