@@ -13,7 +13,7 @@ IRON = 930.4  # MeV a baryon
 
 
 class Bag(MatterModel):
-    """Massless u, d and s quarks in a bag: P = 3 a4 mu^4 / (4 pi^2) - B, with mu that of a quark."""
+    """Massless u, d and s quarks in a bag: P = 3 a4 mu^4 / (4 pi^2) - B, where mu is a quark's."""
 
     name = "bag"
     surface = "self_bound"

@@ -1,6 +1,5 @@
 """Models written in Python, which give each EOS as a table of matter."""
 
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -13,13 +12,13 @@ from nsmpi.declarations import Column, Declaration, Parameter, Quantity
 from nsmpi.eos.barotrope_table import SURFACES, compile_rows, find_fault, surface_codes
 from nsmpi.errors import InputError, Reject
 from nsmpi.inputs.settings import require, require_known
-from nsmpi.inputs.user_code import UserFunction
+from nsmpi.inputs.user_code import UserCode, UserFunction
 from nsmpi.models.base import NO_CRUST_MATCH, Answer, Model
 from nsmpi.models.returned import Returned, further_keys, joined, read, table_shape
 
 FIRST_ROW = "first_row"  # as a surface: each table's first row decides its own
 SURFACE_CHOICES = (*SURFACES, FIRST_ROW)
-_PROBED_AT_ONCE, _PROBED_SINGLY = 101, 24  # EOSs that a probe sees, unless all are rejected
+_PROBED_AT_ONCE, _PROBED_SINGLY = 97, 24  # EOSs that a probe sees, unless all are rejected
 Result = Mapping[str, Any] | Reject
 
 
@@ -70,16 +69,20 @@ class MatterModel(Model):
         parts = [self._returned(rows) for rows in ([theta] if self.vectorised else theta[:, None])]
         returned = parts[0] if len(parts) == 1 else joined(parts)
         kept = returned.statuses == ""
-        starts = np.append(returned.starts[:-1][kept], returned.starts[-1])
+        solved, starts, numbers = theta, returned.starts, np.arange(len(theta), dtype=float)
+        if rejects := not kept.all():
+            solved, numbers = theta[kept], kept.cumsum() - 1.0
+            starts = np.append(starts[:-1][kept], starts[-1])
         if fault := find_fault(returned.matter, starts):
-            raise InputError(f"the model's table for {self._at(theta[kept][fault[0]])}: {fault[1]}")
+            raise InputError(f"the model's table for {self._at(solved[fault[0]])}: {fault[1]}")
         rows = np.full((starts[-1], 3), np.nan)
-        rows[:, : returned.matter.shape[1]] = returned.matter
-        surfaces = self._surfaces(rows[starts[:-1]], theta[kept])
+        for index, values in enumerate(returned.matter.T):
+            rows[:, index] = values
+        surfaces = self._surfaces(rows[starts[:-1]], solved)
         return Answer(
-            rows=(kept.cumsum() - 1.0)[:, None],
-            tables=compile_rows(rows, starts, surfaces) if kept.any() else None,
-            rejections=None if kept.all() else returned.statuses,
+            rows=numbers[:, None],
+            tables=compile_rows(rows, starts, surfaces) if len(solved) else None,
+            rejections=returned.statuses if rejects else None,
             scalars=returned.scalars,
             column=returned.column if returned.columns else None,
             reasons=returned.reasons,
@@ -126,7 +129,10 @@ class MatterModel(Model):
 
     def _result(self, theta: Floats, as_floats: bool = False) -> Result:
         if self.vectorised and not as_floats:
-            return self.matter(dict(zip(self.parameters, theta.T.copy(), strict=True)))
+            result = self.matter(dict(zip(self.parameters, theta.T.copy(), strict=True)))
+            if isinstance(result, Reject):
+                raise result
+            return result
         try:
             return self.matter(dict(zip(self.parameters, theta[0].tolist(), strict=True)))
         except Reject as rejection:
@@ -155,9 +161,16 @@ class MatterModel(Model):
         if self.vectorised and self._solves_floats(theta):
             return InputError(
                 "the model takes floats and solves one EOS, but is given arrays: write "
-                "vectorised = false in [model], or vectorised=False in Python"
+                "vectorised = false in [model], or vectorised = False on its class or PythonModel"
             )
-        return InputError(f"the model fails for {at}: {_cause(error)}")
+        if isinstance(error, Reject):
+            return InputError('a vectorised model gives no Reject, but a "status" for each EOS')
+        return InputError(f"the model fails for {at}: {self._code.failure(error)}")
+
+    @property
+    def _code(self) -> UserCode:
+        """What finds the user's file and line in a traceback."""
+        return UserCode(self.name, source="", path="")
 
     def _solves_floats(self, theta: Floats) -> bool:
         with suppress(Exception, SystemExit):
@@ -175,11 +188,11 @@ class MatterModel(Model):
         if self.surface is None and len(codes):
             # No result depends on which table comes first: any that differs from it is refused.
             code, at = self._first_surface = self._first_surface or (codes[0], self._at(theta[0]))
-            if (others := np.flatnonzero(codes != code)).size:
-                one, other = SURFACES[code], SURFACES[codes[others[0]]]
+            if (others := codes != code).any():
+                one, other = SURFACES[code], SURFACES[codes[others][0]]
                 raise InputError(
                     f'the model states no surface, and its first rows disagree: "{one}" for {at}, '
-                    f'but "{other}" for {self._at(theta[others[0]])}; add surface = "{one}" or '
+                    f'but "{other}" for {self._at(theta[others][0])}; add surface = "{one}" or '
                     f'surface = "{other}"'
                 )
         return codes
@@ -227,23 +240,14 @@ class PythonModel(MatterModel):
 
     def matter(self, parameters: dict[str, Any]) -> Result:
         if isinstance(self.function, UserFunction):
-            return self.function.compiled()(parameters, **self.function.options)  # type: ignore[no-any-return]
+            return self.function.compiled()(parameters, **self.function.keywords)  # type: ignore[no-any-return]
         return self.function(parameters)
 
-    def answer(self, theta: Floats) -> Answer:
+    def _diagnosis(self, theta: Floats, error: BaseException) -> InputError:
         if isinstance(self.function, UserFunction):
             self.function.compiled()  # Code that is barred or does not load is no fault of a row.
-        return super().answer(theta)
+        return super()._diagnosis(theta, error)
 
-
-def _cause(error: BaseException) -> str:
-    """What went wrong, and the line of the user's code where it did."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, Reject):
-        return 'a vectorised model does not raise Reject, but returns a "status" for each EOS'
-    frames = [x for x in traceback.extract_tb(error.__traceback__) if x.filename != __file__]
-    # The first is the user's file; the last may be deep in a library.
-    own = [x for x in frames if x.filename == frames[0].filename]
-    where = f"{own[-1].filename}, line {own[-1].lineno}: " if own else ""
-    return where + " ".join(f"{type(error).__name__}: {error}".split())
+    @property
+    def _code(self) -> UserCode:
+        return self.function if isinstance(self.function, UserFunction) else super()._code

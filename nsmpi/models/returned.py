@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from nsmpi.arrays import Floats, Ints, Words
+from nsmpi.arrays import Bools, Floats, Ints, Words
 from nsmpi.declarations import Column, Quantity
 from nsmpi.errors import InputError, Reject
 from nsmpi.inputs.settings import require
 
 MATTER = ("eps", "pressure", "n")
 STATUS = "status"
+_TABLES = {"Quantity": "quantities", "Column": "columns"}  # of [model]
 _END_ROUNDING = 1e-9  # of ln eps: a table's first and last rows are within it
 
 
@@ -72,19 +73,19 @@ def read(result: Any, count: int, scalars: Collection[str], columns: Collection[
             )
     for name in (*scalars, *columns):
         require(name in result, f"it returns no {name}; return NaN where that does not exist")
-    matter = [_spread(name, result[name], shape) for name in MATTER if name in result]
-    known = ~np.logical_or.reduce([np.isnan(values) for values in matter])
-    present = np.logical_and.accumulate(known & kept[:, None], axis=1)
-    starts = np.concatenate([[0], present.sum(axis=1).cumsum()])
-    rows = np.empty((starts[-1], len(matter)))
-    for index, values in enumerate(matter):
-        rows[:, index] = values[present]
+    given = [name for name in MATTER if name in result]
+    matter = np.empty((len(given), *shape))
+    for values, name in zip(matter, given, strict=True):
+        _spread(name, result[name], values)
+    starts, present = _rows_present(matter, kept)
+    # Each of eps, P and n stays contiguous, which makes the checks of the tables quick.
+    rows = matter.reshape(len(given), -1)[:, present].T
     return Returned(
         statuses,
         rows,
         starts,
         {name: _one_each(name, result[name], count) for name in scalars},
-        {name: _spread(name, result[name], shape)[present] for name in columns},
+        {name: _spread(name, result[name], np.empty(shape)).ravel()[present] for name in columns},
         reasons,
     )
 
@@ -111,7 +112,14 @@ def further_keys(result: Any, count: int) -> list[Quantity]:
     return [_declaration(x, result[x], shape) for x in result if x not in (*MATTER, STATUS)]
 
 
-_TABLES = {"Quantity": "quantities", "Column": "columns"}
+def _rows_present(matter: Floats, kept: Bools) -> tuple[Ints, Bools | slice]:
+    """Where each table starts, and which of all rows belong to one."""
+    _, count, length = matter.shape
+    missing = np.isnan(matter)
+    if kept.all() and not missing.any():
+        return np.arange(count + 1) * length, slice(None)
+    present = np.logical_and.accumulate(~missing.any(axis=0) & kept[:, None], axis=1)
+    return np.concatenate([[0], present.sum(axis=1).cumsum()]), present.ravel()
 
 
 def _declaration(name: str, value: Any, shape: tuple[int, int]) -> Quantity:
@@ -140,15 +148,17 @@ def _numbers(name: str, value: Any) -> Floats:
         raise InputError(f"{name} must be real numbers, in rows of one length") from None
 
 
-def _spread(name: str, value: Any, shape: tuple[int, int]) -> Floats:
+def _spread(name: str, value: Any, tables: Floats) -> Floats:
+    """`tables`, filled with the value."""
     values = _numbers(name, value)
     try:
-        return np.broadcast_to(values, shape)
+        tables[:] = values
     except ValueError:
         raise InputError(
-            f"a model must return arrays of shape ({shape[0]}, rows) or (rows,), with as many rows "
-            f"as pressure has, not {name} {values.shape}"
+            f"a model must return arrays of shape ({len(tables)}, rows) or (rows,), with as many "
+            f"rows as pressure has, not {name} {values.shape}"
         ) from None
+    return tables
 
 
 def _one_each(name: str, value: Any, count: int) -> Floats:
@@ -162,9 +172,9 @@ def _one_each(name: str, value: Any, count: int) -> Floats:
 
 def _statuses(result: Any, count: int) -> tuple[Words, dict[int, str]]:
     given = result.get(STATUS) if isinstance(result, Mapping) else None
-    given = result if isinstance(result, Reject) and count == 1 else given
+    given = result if isinstance(result, Reject) else given
     if given is None:
-        return np.full(count, ""), {}
+        return np.zeros(count, "U1"), {}
     listed = np.asarray(given, dtype=object)
     require(
         listed.shape in ((), (count,)),

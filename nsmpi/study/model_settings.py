@@ -25,7 +25,7 @@ from nsmpi.models import MODELS, Model, PythonModel, build_model
 from nsmpi.models.plug_in import PlugInModel, PlugInModelSettings
 from nsmpi.models.python import SURFACE_CHOICES
 
-PROBE_DRAWS = 2020  # from the prior, of which `probed` solves as few as it can
+PROBE_DRAWS = 2000  # from the prior, of which `probed` solves as few as it can
 _NAMING = ("name", "file", "function")
 _OF_A_FUNCTION = ("vectorised", "surface", "quantities", "columns", "rejections")
 _NO_SURFACE = (
