@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import h5py
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, batches
+from nsmpi.declarations import Quantity
 from nsmpi.errors import InputError
 from nsmpi.outputs import disk
 from nsmpi.outputs.drafts import remove_drafts, replacing, writing
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from nsmpi.study import Study
 
 STRUCTURE_BYTES = 8192  # ample for what HDF5 keeps about a dataset
+SCALE_USERS = "REFERENCE_LIST"  # the attribute in which a dimension scale lists its columns
+MOST_PLAIN_COLUMNS = 4000
 PACKAGES = ("nsmpi", "numpy", "scipy", "h5py", "mpi4py")
 
 
@@ -63,7 +66,7 @@ def resize_run(
                     name = layout.posterior(scenario, column)
                     source, copy = old.hdf5[name], new[name]
                     for chain in range(shape.chains):
-                        for piece in _pieces(draws):
+                        for piece in batches(draws, SLAB):
                             interrupt()
                             copy[chain, piece] = source[chain, piece]
 
@@ -139,7 +142,7 @@ def _new_file(
             with replacing(path) as draft, new_hdf5(draft, size) as file:
                 _describe(file, study, shapes, metadata)
                 for scenario, shape in shapes.items():
-                    _allocate_scenario(file, scenario, shape)
+                    _allocate_scenario(file, study, scenario, shape)
                 yield file
         except OSError as error:
             if error.errno in disk.FULL:
@@ -170,9 +173,7 @@ def _describe(
     file[layout.CLOCK] = np.zeros(layout.SLOTS, layout.CLOCK_RECORD)
 
 
-def _allocate_scenario(file: h5py.File, scenario: str, shape: Shape) -> None:
-    from nsmpi.quantities import describe
-
+def _allocate_scenario(file: h5py.File, study: "Study", scenario: str, shape: Shape) -> None:
     if scenario == layout.BOOKKEEPING or {"chain", "draw"} & set(shape.columns):
         raise InputError("the run file keeps the names _run, chain and draw for itself")
     file[layout.complete(scenario)] = np.zeros(shape.chains, "<i8")
@@ -181,23 +182,42 @@ def _allocate_scenario(file: h5py.File, scenario: str, shape: Shape) -> None:
     _allocate(file, layout.states(scenario), (layout.SLOTS, shape.chains, shape.state_size))
     scales = []
     for name, length in (("chain", shape.chains), ("draw", shape.draws)):
-        scale = _allocate(file, layout.posterior(scenario, name), (length,), "<i8")
-        for piece in _pieces(length):
+        # An attribute above 64 kB needs the newer kind of header, which `track_order` brings.
+        is_large = len(shape.columns) > MOST_PLAIN_COLUMNS
+        scale = _allocate(file, layout.posterior(scenario, name), (length,), "<i8", is_large)
+        for piece in batches(length, SLAB):
             scale[piece] = np.arange(piece.start, piece.stop)
         scale.make_scale(name)
         scales.append(scale)
+    users: list[list[Any]] = [[] for _ in scales]
     for column in shape.columns:
         dataset = _allocate(file, layout.posterior(scenario, column), (shape.chains, shape.draws))
-        dataset.attrs["units"] = describe(column).unit
-        for dimension, scale in zip(dataset.dims, scales, strict=True):
+        quantity = _quantity(study, column)
+        dataset.attrs.update(units=quantity.unit, label=quantity.label)
+        for dimension, scale, listed in zip(dataset.dims, scales, users, strict=True):
             dimension.attach_scale(scale)
+            # HDF5 would write the list anew for each column, and leave each old copy in the file.
+            listed.append(scale.attrs.pop(SCALE_USERS))
+    for scale, listed in zip(scales, users, strict=True):
+        scale.attrs.create(SCALE_USERS, np.concatenate(listed), dtype=listed[0].dtype)
 
 
-def _allocate(file: h5py.File, name: str, shape: tuple[int, ...], dtype: str = "<f8") -> Any:
+def _quantity(study: "Study", column: str) -> Quantity:
+    try:
+        return study.describe(column)
+    except InputError:  # A derived file may have columns of its maker's own.
+        return Quantity(column)
+
+
+def _allocate(
+    file: h5py.File,
+    name: str,
+    shape: tuple[int, ...],
+    dtype: str = "<f8",
+    track_order: bool = False,
+) -> Any:
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-    return file.create_dataset(name, shape, dtype, dcpl=properties, fill_time="never")
-
-
-def _pieces(length: int) -> Iterator[slice]:
-    return (slice(start, min(start + SLAB, length)) for start in range(0, length, SLAB))
+    return file.create_dataset(
+        name, shape, dtype, dcpl=properties, fill_time="never", track_order=track_order
+    )

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from nsmpi.arrays import Floats
+from nsmpi.declarations import Quantity
 from nsmpi.errors import InputError
 from nsmpi.format_versions import migrate_study
 from nsmpi.runfile import layout
@@ -130,7 +131,7 @@ class RunFile:
         return self.progress(scenario).draws
 
     def acceptance(self, scenario: str) -> Floats:
-        """The share of production steps accepted, for each chain; NaN before there are any."""
+        """The fraction of production steps accepted, for each chain; NaN before there are any."""
         return np.array(self._acceptance[self._known(scenario)])
 
     def evidence(self, scenario: str) -> tuple[float, float]:
@@ -150,12 +151,7 @@ class RunFile:
 
     def read(self, scenario: str, name: str, draws: slice = slice(None)) -> Floats:
         """(chain, draw) values of a parameter or quantity; `draws` slices the complete draws."""
-        if name not in self.columns(scenario):
-            raise InputError(
-                f"{self.path} has no {name!r} in scenario {scenario}; "
-                f"it has {', '.join(self.columns(scenario))}"
-            )
-        dataset = self.hdf5[layout.posterior(scenario, name)]
+        dataset = self._dataset(scenario, name)
         wanted = range(self.complete(scenario))[draws]
         values = np.empty((len(dataset), len(wanted)))
         # HDF5's own strided reads are slow, and so is each call: read slabs whole, and thin them.
@@ -168,6 +164,23 @@ class RunFile:
                 slab = dataset[top : top + height, first : last + 1]
                 values[top : top + height, start : start + width] = slab[:, :: wanted.step]
         return values
+
+    def describe(self, name: str) -> Quantity:
+        """The `unit` and `label` of a column of any scenario. None of the file's Python is run."""
+        scenario = next((x for x in self.scenarios if name in self._columns[x]), self.scenarios[0])
+        attributes = self._dataset(scenario, name).attrs
+        if "label" not in attributes:  # Format version 1 has none, and guessed units from names.
+            found = self.study.describe(name)
+            return Quantity(name, found.unit, found.label)
+        return Quantity(name, str(attributes["units"]), str(attributes["label"]))
+
+    def _dataset(self, scenario: str, name: str) -> Any:
+        if name not in self.columns(scenario):
+            raise InputError(
+                f"{self.path} has no {name!r} in scenario {scenario}; "
+                f"it has {', '.join(self.columns(scenario))}"
+            )
+        return self.hdf5[layout.posterior(scenario, name)]
 
     def _known(self, scenario: str) -> str:
         if scenario not in self.scenarios:

@@ -5,17 +5,9 @@ import math
 import numpy as np
 
 from nsmpi.arrays import Floats
+from nsmpi.kernels import metropolis
 
-NAMES = (
-    "steps",
-    "accepted",
-    "independent",
-    "independent_accepted",
-    "candidates",
-    "log_largest_weight",
-    "weight_sum",
-    "squared_weight_sum",
-)
+NAMES = metropolis.TALLIES
 """Weights are likelihood * prior / proposal, of independent proposals, over the largest so far."""
 SIZE = len(NAMES)
 # With fewer effective draws, ln Z and its error can both be wrong by any amount.
@@ -27,7 +19,7 @@ def named(tallies: Floats) -> dict[str, Floats]:
 
 
 def acceptance(tallies: Floats) -> Floats:
-    """Each walker's share of accepted production steps; NaN for a walker still in burn-in."""
+    """Each walker's fraction of accepted production steps; NaN for a walker still in burn-in."""
     sums = named(tallies)
     with np.errstate(invalid="ignore"):
         return sums["accepted"] / sums["steps"]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nsmpi.declarations import Quantity
 from nsmpi.runfile import RunFile
 from nsmpi.study import load_study, parse_study
 from support.accuracy import PROMISED
@@ -44,3 +45,11 @@ def test_a_study_file_can_be_read_as_it_was_then(preset):
         options = {"scenarios": run.scenarios, "walkers": 2, "burn_in": 3000, "steps": 400}
         assert run.study.differences(load_study(preset, format_version=1, **options)) == []
         assert run.study.differences(load_study(preset, **options)) != []
+
+
+def test_columns_have_units_and_labels():
+    with RunFile(Path(__file__).with_name("version_1_python.h5")) as run:
+        described = {name: run.describe(name) for name in run.columns(run.scenarios[0])}
+    assert described["R_1.4"] == Quantity("R_1.4", "km", "R_{1.4}")
+    assert described["M_TOV"].unit == "Msun"
+    assert all(quantity.label for quantity in described.values())

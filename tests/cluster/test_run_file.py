@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nsmpi.declarations import Quantity
 from nsmpi.errors import InputError
 from nsmpi.parallel.world import World
 from nsmpi.runfile import RunFile, layout, write_derived
+from nsmpi.runfile.creation import create_run, require_room
 from nsmpi.runfile.stores import open_store
 from nsmpi.runfile.writer import RunWriter
 from nsmpi.study import load_study
@@ -139,3 +141,25 @@ def test_the_stored_file_of_version_1_opens(nsmpi, tmp_path):
         log_likelihood, _ = run.study.target("measured").evaluate(theta)
         np.testing.assert_allclose(log_likelihood, run.read("measured", "lnL").ravel(), atol=0.05)
     assert "complete" in nsmpi("status", VERSION_1).out
+
+
+def test_columns_keep_their_units_and_labels(reference):
+    with RunFile(reference) as run, h5py.File(reference) as file:
+        assert [file["filter/posterior/K0"].attrs[x] for x in ("units", "label")] == ["MeV", "K_0"]
+        assert run.describe("R_1.4") == Quantity("R_1.4", "km", "R_{1.4}")
+        assert "radius" in run.describe("lnL_radius").label  # of the second scenario alone
+        assert "study" not in vars(run), "the study was not needed"
+        with pytest.raises(InputError, match="has no 'R_9'"):
+            run.describe("R_9")
+
+
+@pytest.mark.parametrize("count", [300, pytest.param(4200, marks=pytest.mark.slow)])
+def test_any_number_of_columns_fits_in_the_room_reserved(study, output, count):
+    shapes = {"wide": layout.Shape(tuple(f"x{k}" for k in range(count)), 2, 10, 3)}
+    create_run(output, load_study(study), shapes, {})
+    assert output.stat().st_size < 2000 * count < require_room(output, load_study(study), shapes)
+    with h5py.File(output) as file:
+        group = file["wide/posterior"]
+        for name in ("x0", f"x{count - 1}"):
+            for axis, scale in enumerate(("chain", "draw")):
+                assert h5py.h5ds.is_attached(group[name].id, group[scale].id, axis)
