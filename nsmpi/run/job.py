@@ -53,8 +53,11 @@ def run_job(
     with ExitStack() as held:
 
         def plan() -> Start:
+            changes: dict[str, Any] = {**options.changes}
             version = format_version(path, options.resume)
-            study = load_study(source, format_version=version, **options.changes)
+            if not isinstance(source, Study):  # That has no defaults left to choose.
+                changes["format_version"] = version
+            study = load_study(source, **changes)
             held.enter_context(lock)
             return plan_start(study, path, options, choose)
 

@@ -4,6 +4,7 @@ import math
 import os
 import signal
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
@@ -21,6 +22,7 @@ from nsmpi.run.job import StudySource, run_job
 from nsmpi.run.options import ProgressStyle, RunOptions, StudyChanges, Writer
 from nsmpi.run.status import describe
 from nsmpi.runfile import RunFile
+from nsmpi.study import Study
 
 if TYPE_CHECKING:
     from nsmpi.convergence import Verdict
@@ -129,6 +131,10 @@ def sample(
         for keyword in unknown:
             require_known("keyword", keyword, list(sample.__kwdefaults__ or ()))
         require(
+            isinstance(study, str | os.PathLike | Mapping | Study),
+            f"study must be a preset's name, a path, a Study or a dict, not {study!r:.60}",
+        )
+        require(
             isinstance(output, str | os.PathLike) and "\0" not in os.fsdecode(output),
             f"output must be the path of a file, not {output!r:.60}",
         )
@@ -153,8 +159,10 @@ def sample(
         with mpi.borrowed_world() as world, stop_request(world.size == 1) as stop, one_thread():
             options = checked_options()
             _require_same_call(world, options)
+            # Another thread may change the working folder.
+            options = replace(options, output=world.from_root(options.output.absolute))
             unconverged = run_job(study, options, world, stop)
-            run = SampledRun(options.output.absolute(), unconverged)
+            run = SampledRun(options.output, unconverged)
             if number := int(world.meet(stop.signal)[0]):  # The caller must not go on unaware.
                 raise options.invocation.stopped(number, "after its last step", world.size)
             return run
