@@ -64,6 +64,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="run only this scenario (repeatable)",
     )
+    study.add_argument(
+        "--model",
+        metavar="NAME",
+        help="the same data under another model: its name, or FILE.py:CLASS",
+    )
 
     job = parser.add_argument_group("options with no effect on the chains")
     job.add_argument(

@@ -30,7 +30,7 @@ from nsmpi.runfile.writer import RunWriter
 from nsmpi.sampler import SamplerChoice, choose_sampler
 from nsmpi.study import Study, load_study
 
-StudySource = str | Path | Study | Mapping[str, Any]
+StudySource = str | os.PathLike[str] | Study | Mapping[str, Any]
 
 
 def run_job(

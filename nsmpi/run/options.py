@@ -2,16 +2,17 @@
 
 import shlex
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from nsmpi.parallel.failures import Stopped
 from nsmpi.parallel.launcher import own_mpiexec
 
 Writer = Literal["auto", "mpio", "mpi-io"]
 ProgressStyle = Literal["auto", "bar", "lines", "none"]
+ModelChoice = str | type | Mapping[str, Any]
 
 
 class StudyChanges(TypedDict, total=False):
@@ -23,6 +24,7 @@ class StudyChanges(TypedDict, total=False):
     walkers: int
     seed: int
     scenarios: Sequence[str]
+    model: ModelChoice
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,9 @@ from nsmpi.parallel.signals import stop_request
 from nsmpi.parallel.threads import one_thread
 from nsmpi.parallel.world import World
 from nsmpi.run.job import StudySource, run_job
-from nsmpi.run.options import ProgressStyle, RunOptions, StudyChanges, Writer
+from nsmpi.run.options import ModelChoice, ProgressStyle, RunOptions, StudyChanges, Writer
 from nsmpi.run.status import describe
 from nsmpi.runfile import RunFile
-from nsmpi.study import Study
 
 if TYPE_CHECKING:
     from nsmpi.convergence import Verdict
@@ -69,6 +68,7 @@ def sample(
     seed: int | None = None,
     scenario: str | Sequence[str] | None = None,
     scenarios: str | Sequence[str] | None = None,
+    model: ModelChoice | None = None,
     resume: bool = False,
     overwrite: bool = False,
     processes: int | None = None,
@@ -94,6 +94,8 @@ def sample(
         stored draw to the next, the walkers of each scenario, and the seed.
     scenario, scenarios : str or sequence of str, optional
         Run only these. The two keywords mean the same.
+    model : str, class or dict, optional
+        Run the same data under this model: a name, "file.py:Class", a class, or a [model] table.
     resume : bool
         Continue `output`, or start it if there is none; with more `steps`, extend it.
     overwrite : bool
@@ -131,10 +133,6 @@ def sample(
         for keyword in unknown:
             require_known("keyword", keyword, list(sample.__kwdefaults__ or ()))
         require(
-            isinstance(study, str | os.PathLike | Mapping | Study),
-            f"study must be a preset's name, a path, a Study or a dict, not {study!r:.60}",
-        )
-        require(
             isinstance(output, str | os.PathLike) and "\0" not in os.fsdecode(output),
             f"output must be the path of a file, not {output!r:.60}",
         )
@@ -152,6 +150,8 @@ def sample(
         require(scenario is None or scenarios is None, "give scenario or scenarios, not both")
         numbers = {"steps": steps, "burn_in": burn_in, "thin": thin, "walkers": walkers}
         changes = _changes(numbers | {"seed": seed}, scenarios if scenario is None else scenario)
+        if model is not None:
+            changes["model"] = model
         path = Path(os.path.expanduser(os.fsdecode(output)))  # noqa: PTH111
         return RunOptions(path, changes, resume, overwrite, most, writer, checkpoint, progress)
 
@@ -199,6 +199,7 @@ def _changes(numbers: Mapping[str, object], scenarios: object) -> StudyChanges:
 def _require_same_call(world: World, options: RunOptions) -> None:
     """Ranks that each meant a run of their own would all get rank 0's."""
     mine = {**vars(options), **options.changes, "changes": None, "processes": None}
+    mine.pop("model", None)  # Like the study, it is rank 0's, and may not be comparable.
     first = world.from_root(lambda: mine)
     differing = [key for key in mine | first if mine.get(key) != first.get(key)]
     require(

@@ -7,6 +7,7 @@ import runpy
 import signal
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -305,9 +306,18 @@ def test_a_notebook_shows_a_bar_and_resumes_after_an_interrupt(
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/notebook.md").read_text()
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nsmpi.sample", partial(sample, walkers=2))
     script = tmp_path / "manual.py"
     script.write_text("".join(re.findall(r"```python\n(.*?)```", page, re.S)))
-    names = runpy.run_path(script, run_name="__main__")
+    names = runpy.run_path(str(script), run_name="__main__")
     assert names["radii"].size and names["run"].metadata["steps"] == 30_000
     with RunFile("mine.h5") as mine:
         assert np.median(mine.read("mine", "M_TOV")) == pytest.approx(2.2, abs=0.1)
+
+
+def test_the_same_data_run_under_another_model(study, nsmpi, tmp_path, output):
+    nsmpi("run", study, "-o", output, "--model", "polytrope", "--steps", 30, "--processes", 2)
+    run = sample(study, tmp_path / "python.h5", model="polytrope", steps=30, processes=1)
+    assert run.study.solver.model.name == "polytrope" and "K0" not in run.columns("measured")
+    assert_same_run(run, output)
+    assert "model" in nsmpi("run", study, "-o", output, "--resume", "--steps", 30, status=2).err
