@@ -6,31 +6,32 @@ import json
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, batches
 from nsmpi.constraints.nicer import nicer_log_likelihood
 from nsmpi.inputs.settings import require
 from nsmpi.models import MODELS, build_model
 from nsmpi.models.parameter_input import listed, names_a_table, number, pair, read_parameters
 from nsmpi.outputs import disk
 from nsmpi.outputs.drafts import refuse_input, replacing, writing
-from nsmpi.posterior.evaluation import explain
 from nsmpi.posterior.target import Target
-from nsmpi.quantities import STATUSES, describe
 from nsmpi.stars.batch import Batch
 from nsmpi.stars.solver import ACCURACIES, Solver
 from nsmpi.text.csv import csv_rows
 from nsmpi.text.terminal import aligned
 
+if TYPE_CHECKING:
+    from nsmpi.study import Study
+
 _CHUNK = 512  # rows solved and written at a time
-_STATUS_CELLS = np.array(STATUSES, dtype=bytes)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,29 +44,97 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--option", action="append", default=[], metavar="KEY=VALUE", help="of the model")
     add("--accuracy", choices=list(ACCURACIES))
     add("--masses", metavar="M,M", type=listed, default=[], help="besides 1.4 and 2.0")
-    add("--extras", metavar="NAME,NAME", type=listed, default=[], help="such as I,M_baryon")
+    add("--densities", metavar="X,X", type=listed, default=[], help="for P, eps and cs2, in n0")
+    add("--extras", metavar="NAME,NAME", type=listed, default=[], help="such as I,n_DU,R_1.6")
 
 
 @dataclass(frozen=True)
 class Request:
+    """What is to be evaluated: a model, with the paper's NICER likelihood."""
+
     solver: Solver
-    # Each column of log-likelihood, as the terms that add up to it.
-    likelihoods: dict[str, Sequence[Callable[[Batch], Floats]]]
-    fixed: dict[str, float] = field(default_factory=dict)  # for parameters that are not given
-    files: Sequence[Path] = ()
-    target: Target | None = None  # with all of a study's constraints
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self.solver.model.parameters
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (*self.solver.quantities, *self.likelihoods)
+        return (*self.solver.quantities, "lnL_nicer")
+
+    @property
+    def files(self) -> Sequence[Path]:
+        return ()
+
+    def read(self, words: Sequence[str]) -> Floats:
+        return read_parameters(words, self.solver.model, {})
+
+    def solve(self, theta: Floats) -> Batch:
+        return self.solver.solve(theta)
+
+    def unit(self, name: str) -> str:
+        return self.solver.vocabulary.describe(name).unit if name in self.solver.quantities else ""
+
+    def log_likelihoods(self, batch: Batch) -> list[Floats]:
+        return [nicer_log_likelihood(batch)]
 
     def values(self, batch: Batch) -> Floats:
         values = np.full((len(batch), len(self.columns)), np.nan)
         if batch.accepted.any():
             stars = batch.take(batch.accepted)
-            totals = [sum(term(stars) for term in terms) for terms in self.likelihoods.values()]
-            values[batch.accepted] = np.column_stack([stars.table(self.solver.quantities), *totals])
+            quantities = stars.table(self.solver.quantities)
+            values[batch.accepted] = np.column_stack([quantities, *self.log_likelihoods(stars)])
         return values
+
+
+@dataclass(frozen=True)
+class StudyRequest(Request):
+    """A study's parameters, with the likelihood of each scenario that has data."""
+
+    study: "Study"
+
+    @cached_property
+    def _target(self) -> Target:
+        return Target(self.solver, self.study.priors, list(self.study.constraints.values()))
+
+    @cached_property
+    def _sums(self) -> dict[str, list[str]]:
+        scenarios = [x for x in self.study.scenarios.values() if x.constraints]
+        return {f"lnL_{x.name}": [each.name for each in x.constraints] for x in scenarios}
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self.study.priors.names
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.solver.quantities, *self._sums)
+
+    @property
+    def files(self) -> Sequence[Path]:
+        return self.study.inputs
+
+    def read(self, words: Sequence[str]) -> Floats:
+        from nsmpi.posterior.repeatability import POINTS, require_repeatable
+        from nsmpi.study.parameter_space import require_own_names
+
+        study = self.study
+        require_own_names(study.further_parameters, self.solver)
+        theta = read_parameters(
+            words, self.solver.model, study.priors.fixed, study.further_parameters
+        )
+        if len(theta):
+            # Only given points, repeated if few: the user's function need not cover the prior.
+            points = theta[np.linspace(0, len(theta) - 1, POINTS).astype(int)]
+            require_repeatable(self._target, dict(zip(self.parameters, points.T, strict=True)))
+        return theta
+
+    def solve(self, theta: Floats) -> Batch:
+        return self._target.solve(theta)
+
+    def log_likelihoods(self, batch: Batch) -> list[Floats]:
+        terms = self._target.terms(batch)
+        return [self._target.total(terms, names) for names in self._sums.values()]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -74,9 +143,7 @@ def run(args: argparse.Namespace) -> int:
     if args.output and str(args.output) != "-":
         with writing(args.output):
             _require_replaceable(args.output, [args.inputs[0], *request.files])
-    theta = read_parameters(args.inputs, request.solver.model, request.fixed)
-    if request.target and len(theta):
-        _require_repeatable(request.target, theta)
+    theta = request.read(args.inputs)
     if from_table or args.output:
         _write(_csv(theta, request), args.output)
     if not from_table:
@@ -90,38 +157,21 @@ def _request(args: argparse.Namespace) -> Request:
 
         require(not args.option, "--option goes with --model; a study has its own options")
         study = load_study(args.study, sampled=False)
-        request = Request(
-            study.solver,
-            {
-                f"lnL_{name}": [constraint.log_likelihood for constraint in scenario.constraints]
-                for name, scenario in study.scenarios.items()
-                if scenario.constraints
-            },
-            {name: prior.fixed for name, prior in study.priors.items() if prior.fixed is not None},
-            study.inputs,
-            Target(study.solver, study.priors, list(study.constraints.values())),
-        )
-    else:
-        options = {key: _option_value(text) for key, text in map(pair, args.option)}
-        model = build_model(args.model or "crossover", options)
-        request = Request(Solver(model), {"lnL_nicer": [nicer_log_likelihood]})
-    solver = request.solver
+        return StudyRequest(_with_options(study.solver, args), study)
+    options = {key: _option_value(text) for key, text in map(pair, args.option)}
+    return Request(_with_options(Solver(build_model(args.model or "crossover", options)), args))
+
+
+def _with_options(solver: Solver, args: argparse.Namespace) -> Solver:
     masses = {*solver.masses, *(number("--masses", word) for word in args.masses)}
-    solver = replace(
+    densities = [number("--densities", word.removesuffix("n0")) for word in args.densities]
+    return replace(
         solver,
         accuracy=args.accuracy or solver.accuracy,
         masses=tuple(sorted(masses)),
+        densities=tuple(dict.fromkeys([*solver.densities, *densities])),
         extras=tuple(dict.fromkeys([*solver.extras, *args.extras])),
     )
-    return replace(request, solver=solver)
-
-
-def _require_repeatable(target: Target, theta: Floats) -> None:
-    from nsmpi.posterior.repeatability import POINTS, require_repeatable
-
-    # Only given points, repeated if they are few: the user's function need not cover the prior.
-    points = theta[np.linspace(0, len(theta) - 1, POINTS).astype(int)]
-    require_repeatable(target, dict(zip(target.priors.names, points.T, strict=True)))
 
 
 def _option_value(text: str) -> object:
@@ -132,19 +182,20 @@ def _option_value(text: str) -> object:
 
 
 def _describe(theta: Floats, request: Request) -> str:
-    batch = request.solver.solve(theta)
+    batch = request.solve(theta)
     rows = [
-        (name, "none" if np.isnan(value) else f"{value:.6g} {describe(name).unit}")
+        (name, "none" if np.isnan(value) else f"{value:.6g} {request.unit(name)}")
         for name, value in zip(request.columns, request.values(batch)[0], strict=True)
     ]
-    return explain(theta, request.solver) + (f"\n{aligned(rows)}" if batch.accepted[0] else "")
+    return request.solver.explain(batch) + (f"\n{aligned(rows)}" if batch.accepted[0] else "")
 
 
 def _csv(theta: Floats, request: Request) -> Iterator[bytes]:
-    yield ",".join([*request.solver.model.parameters, "status", *request.columns]).encode() + b"\n"
-    for start in range(0, len(theta), _CHUNK):
-        batch = request.solver.solve(theta[start : start + _CHUNK])
-        yield csv_rows(batch.theta, _STATUS_CELLS[batch.status].tolist(), request.values(batch))
+    yield ",".join([*request.parameters, "status", *request.columns]).encode() + b"\n"
+    for rows in batches(len(theta), _CHUNK):
+        batch = request.solve(theta[rows])
+        statuses = [name.encode() for name in batch.status_names.tolist()]
+        yield csv_rows(theta[rows], statuses, request.values(batch))
 
 
 def _require_replaceable(path: Path, inputs: Iterable[str | Path]) -> None:

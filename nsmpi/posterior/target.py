@@ -77,6 +77,8 @@ class Target:
                 f"the study takes an (n, {len(names)}) array of {' '.join(names)}, "
                 f"not one of shape {np.shape(theta)}"
             )
+        if not np.isfinite(rows[:, count:]).all():
+            raise InputError(f"{', '.join(names[count:])} must be finite")
         further = dict(zip(names[count:], rows.T[count:], strict=True))
         return self.solver.solve(rows[:, :count]).with_parameters(further)
 

@@ -1,141 +1,129 @@
-"""Independent priors on a model's parameters, each a map from the unit interval."""
+"""The prior of all parameters, as one map from the unit cube."""
 
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmpi.arrays import Floats
-from nsmpi.inputs.settings import (
-    as_table,
-    located,
-    parse_table,
-    require,
-    require_normal,
-    require_range,
-)
+from nsmpi.inputs.settings import Table, require
+from nsmpi.priors.joint import Joint
+from nsmpi.priors.marginal import Bounds, Marginal, Prior
+from nsmpi.priors.statements import Statement, Supply, choose, parse_statements
+
+__all__ = ["Prior", "Priors"]
 
 
-@dataclass(frozen=True)
-class Prior:
-    """One of uniform, log_uniform, normal (with or without a cut) and fixed."""
+class Priors(Mapping[str, Marginal]):
+    """A product of independent priors and joint ones. `priors[name]` is a parameter's marginal.
 
-    uniform: tuple[float, float] | None = None
-    log_uniform: tuple[float, float] | None = None
-    normal: tuple[float, float] | None = None  # mean, sd
-    cut: tuple[float, float] | None = None
-    fixed: float | None = None
+    Parameters
+    ----------
+    marginals
+        Of every parameter, in the order of a row.
+    joint
+        The priors of several parameters together, by their keys in the study file.
 
-    def __post_init__(self) -> None:
-        kinds = (self.uniform, self.log_uniform, self.normal, self.fixed)
-        require(
-            sum(kind is not None for kind in kinds) == 1,
-            "give exactly one of uniform, log_uniform, normal and fixed",
-        )
-        require(self.normal or not self.cut, "cut goes only with normal")
-        if self.normal:
-            require_normal("normal", self.normal)
-            require(self.bounds[0] < self.bounds[1], "cut must be [low, high] with low < high")
-            require(abs(self._normal_cut[2]) > 1e-200, "cut leaves nothing of the normal")
-        elif self.fixed is not None:
-            require(math.isfinite(self.fixed), "a fixed value must be finite")
-        else:
-            require_range("uniform" if self.uniform else "log_uniform", self.bounds)
-            require(self.uniform or self.bounds[0] > 0, "log_uniform must start above 0")
+    Attributes
+    ----------
+    names
+        All parameters.
+    free
+        Those that are sampled, each with one coordinate of the unit cube.
+    fixed
+        The value of each of the others.
+    """
 
-    @property
-    def bounds(self) -> tuple[float, float]:
-        if self.fixed is not None:
-            return self.fixed, self.fixed
-        return self.uniform or self.log_uniform or self.cut or (-math.inf, math.inf)
-
-    @cached_property
-    def _normal_cut(self) -> tuple[float, float, float]:
-        """The signed sd, the normal's CDF at the lower bound, and its change up to the upper one.
-
-        A cut above the mean is mirrored, since a CDF near 1 has no digits left.
-        """
-        assert self.normal
-        mean, sd = self.normal
-        sd = -sd if self.bounds[0] > mean else sd
-        low, high = (0.5 * math.erfc((mean - x) / (sd * math.sqrt(2))) for x in self.bounds)
-        return sd, low, high - low
-
-    def quantile(self, unit: ArrayLike) -> Floats:
-        unit, (low, high) = np.asarray(unit, dtype=float), self.bounds
-        if self.normal:
-            from scipy.special import ndtri
-
-            sd, start, change = self._normal_cut
-            value = self.normal[0] + sd * ndtri(start + unit * change)
-        elif self.log_uniform:
-            value = low * np.exp(unit * math.log(high / low))
-        else:
-            value = low + unit * (high - low)
-        return np.asarray(np.minimum(np.maximum(value, low), high))  # against rounding
-
-    def cdf(self, value: ArrayLike) -> Floats:
-        low, high = self.bounds
-        if self.fixed is not None:
-            return np.where(np.asarray(value) >= low, 1.0, 0.0)
-        x = np.clip(np.asarray(value, dtype=float), low, high)
-        if self.normal:
-            from scipy.special import ndtr
-
-            sd, start, change = self._normal_cut
-            return np.asarray((ndtr((x - self.normal[0]) / sd) - start) / change)
-        if self.log_uniform:
-            return np.asarray(np.log(x / low) / math.log(high / low))
-        return np.asarray((x - low) / (high - low))
-
-    def log_pdf(self, value: ArrayLike) -> Floats:
-        """For a fixed parameter, 0 at its value."""
-        x, (low, high) = np.asarray(value, dtype=float), self.bounds
-        density: Floats | float = 0.0
-        if self.normal:
-            sd, _, change = self._normal_cut
-            norm = math.log(math.sqrt(2 * math.pi) * sd * change)
-            density = -0.5 * ((x - self.normal[0]) / sd) ** 2 - norm
-        elif self.log_uniform:
-            density = -np.log(np.maximum(x, low) * math.log(high / low))
-        elif self.uniform:
-            density = -math.log(high - low)
-        return np.where((low <= x) & (x <= high), density, -np.inf)
-
-    def pdf(self, value: ArrayLike) -> Floats:
-        return np.exp(self.log_pdf(value))
-
-
-class Priors(Mapping[str, Prior]):
-    """A prior for each parameter, in the model's order."""
-
-    def __init__(self, priors: Mapping[str, Prior]) -> None:
-        self._priors = dict(priors)
-        self.names = tuple(priors)
-        self.free = tuple(name for name in priors if priors[name].fixed is None)
-        self._free_columns = [self.names.index(name) for name in self.free]
+    def __init__(
+        self, marginals: Mapping[str, Marginal], joint: Mapping[str, Joint] | None = None
+    ) -> None:
+        self._marginals, self.joint = dict(marginals), dict(joint or {})
+        self.names = tuple(marginals)
+        self.fixed = {name: x.fixed for name, x in marginals.items() if x.fixed is not None}
+        self.free = tuple(name for name in marginals if name not in self.fixed)
+        column = {name: i for i, name in enumerate(self.names)}
+        self._free_columns = [column[name] for name in self.free]
+        self._blocks = [([column[name] for name in x.names], x) for x in self.joint.values()]
+        self._block_keys = {name: key for key, x in self.joint.items() for name in x.names}
+        self._single = [(column[x], self[x]) for x in self.names if x not in self._block_keys]
 
     @classmethod
     def from_tables(cls, tables: Mapping[str, Any]) -> Self:
-        """From the tables of a study file; a bare number fixes a parameter."""
-        priors = {}
-        for name, table in tables.items():
-            with located(f"priors.{name}"):
-                require(not isinstance(table, list), f"name its kind, as in {{uniform = {table}}}")
-                priors[name] = parse_table(
-                    Prior, table if isinstance(table, Mapping) else {"fixed": table}
+        """From a table such as [priors], on its own; files are found from the working folder."""
+        statements = parse_statements("priors", tables)
+        names = dict.fromkeys(name for statement in statements for name in statement.names)
+        return cls.from_statements(list(names), choose(statements), {}, lambda _, x: x.load())
+
+    @classmethod
+    def from_statements(
+        cls,
+        names: Sequence[str],
+        chosen: Mapping[str, Statement],
+        domains: Mapping[str, Bounds],
+        supply: Supply,
+    ) -> Self:
+        """From the statement that holds for each parameter; `supply` reads samples."""
+        marginals: dict[str, Marginal] = {}
+        joint: dict[str, Joint] = {}
+        for name in names:
+            require(name in chosen, f"priors: {name} has no prior; give it one in [priors]")
+            statement = chosen[name]
+            if isinstance(statement.prior, Marginal) and not statement.is_joint:
+                marginals[name] = statement.prior
+            elif name not in marginals:
+                key = statement.key
+                require(
+                    key not in joint and (key not in names or key in statement.names),
+                    f"{statement.place}: {key} is already the name of another prior",
                 )
-        return cls(priors)
+                joint[key] = statement.joint(domains, supply)
+                marginals |= zip(statement.names, joint[key].marginals, strict=True)
+        return cls({name: marginals[name] for name in names}, joint)
 
-    def tables(self) -> dict[str, Any]:
-        return {name: as_table(prior) for name, prior in self.items()}
+    def tables(self) -> dict[str, Table]:
+        """As [priors] of a study file, with each parameter of a vector on its own."""
+        tables = {}
+        for name in self.names:
+            key = self._block_keys.get(name, name)
+            if key not in tables:
+                tables[key] = (self.joint[key] if key in self.joint else self[name]).table()
+        return tables
 
-    def __getitem__(self, name: str) -> Prior:
-        return self._priors[name]
+    def subset(self, names: Sequence[str]) -> "Priors":
+        """The prior of some parameters, in that order; InputError if that splits a joint one."""
+        joint = {key: x for key, x in self.joint.items() if set(x.names) & set(names)}
+        for key, block in joint.items():
+            others = ", ".join(name for name in block.names if name not in names)
+            require(not others, f"priors.{key} ties {others} to the other parameters")
+        return Priors({name: self[name] for name in names}, joint)
+
+    def beyond(self, old: "Priors") -> str | None:
+        """In words, where this prior has support and an old one of the same parameters had none."""
+        for name, new in self.items():
+            (low, high), (old_low, old_high) = new.bounds, old[name].bounds
+            if low < old_low or old_high < high:
+                return (
+                    f"the new prior of {name} ({low:g} to {high:g}) reaches where the old one "
+                    f"({old_low:g} to {old_high:g}) had no support"
+                )
+            if new.fixed is not None and old[name].fixed is None:
+                return f"no draw has exactly {name} = {low:g}, though a narrow prior would do"
+        for block in old.joint.values():
+            for first, second in pairwise(block.rising):
+                if not self._always_below(first, second):
+                    return f"the new prior allows {first} above {second}, and the old one did not"
+        return None
+
+    def _always_below(self, first: str, second: str) -> bool:
+        orders = [x.rising for x in self.joint.values() if {first, second} <= set(x.rising)]
+        apart = self[first].bounds[1] <= self[second].bounds[0]
+        return apart or any(order.index(first) < order.index(second) for order in orders)
+
+    def __getitem__(self, name: str) -> Marginal:
+        return self._marginals[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -143,33 +131,57 @@ class Priors(Mapping[str, Prior]):
     def __len__(self) -> int:
         return len(self.names)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Priors) and self._content() == other._content()
+
+    def _content(self) -> tuple[dict[str, Table], dict[str, str | None]]:
+        return self.tables(), {key: block.checksum for key, block in self.joint.items()}
+
     @cached_property
-    def _linear(self) -> tuple[Floats, Floats]:
-        """Start and width of the uniform and fixed priors, which are mapped all at once."""
-        ends = [(0, 1) if p.normal or p.log_uniform else p.bounds for p in self.values()]
-        low, high = np.array(ends, dtype=float).T
-        return low, high - low
+    def _linear(self) -> tuple[Floats, Floats, list[tuple[int, Marginal]]]:
+        """Start and width of uniform and fixed priors, which are mapped at once; and the rest."""
+        ends, curved = np.tile([0.0, 1.0], (len(self), 1)), []
+        for column, prior in self._single:
+            if isinstance(prior, Prior) and not (prior.normal or prior.log_uniform):
+                ends[column] = prior.bounds
+            else:
+                curved.append((column, prior))
+        return ends[:, 0].copy(), ends[:, 1] - ends[:, 0], curved
 
     def transform(self, unit: Floats) -> Floats:
-        """(n, free) points of the unit cube to (n, all) parameters."""
+        """(n, free) points of the unit cube to (n, all) parameters, which then have this prior."""
         if len(self.free) < len(self.names):
             full = np.zeros((len(unit), len(self.names)))
             full[:, self._free_columns] = unit
             unit = full
-        low, width = self._linear
+        low, width, curved = self._linear
         theta = low + unit * width
-        for column, prior in enumerate(self._priors.values()):
-            if prior.normal or prior.log_uniform:
-                theta[:, column] = prior.quantile(theta[:, column])
+        for column, prior in curved:
+            theta[:, column] = prior.quantile(theta[:, column])
+        for columns, block in self._blocks:
+            theta[:, columns] = block.transform(theta.take(columns, axis=1))
         return theta
 
     def to_unit(self, theta: Floats) -> Floats:
-        """The inverse of `transform`."""
-        pairs = zip(self.free, self._free_columns, strict=True)
-        return np.column_stack([self[name].cdf(theta[:, column]) for name, column in pairs])
+        """The inverse of `transform`.
 
-    def log_density(self, theta: Floats) -> Floats:
-        """-inf outside the priors, and away from a fixed value."""
-        theta = np.asarray(theta)
-        terms = [prior.log_pdf(theta[..., column]) for column, prior in enumerate(self.values())]
-        return np.asarray(np.sum(terms, axis=0))
+        A coordinate of a joint prior is conditional on others: the marginal's is `self[name].cdf`.
+        """
+        theta = np.asarray(theta, dtype=float)
+        unit = np.empty(theta.shape)
+        for column, prior in self._single:
+            unit[:, column] = prior.cdf(theta[:, column])
+        for columns, block in self._blocks:
+            unit[:, columns] = block.to_unit(theta[:, columns])
+        return unit.take(self._free_columns, axis=1)
+
+    def log_density(self, theta: ArrayLike) -> Floats:
+        """ln of the normalised density of (..., all) parameters.
+
+        It is -inf outside the support, and away from a fixed value.
+        """
+        values = np.asarray(theta, dtype=float)
+        rows = values.reshape(-1, values.shape[-1])
+        terms = [prior.log_pdf(rows[:, column]) for column, prior in self._single]
+        terms += [block.log_density(rows[:, columns]) for columns, block in self._blocks]
+        return np.asarray(np.sum(terms, axis=0)).reshape(values.shape[:-1])

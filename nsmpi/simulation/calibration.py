@@ -14,7 +14,7 @@ from nsmpi.constraints.base import Constraint
 from nsmpi.errors import InputError
 from nsmpi.posterior.target import Target
 from nsmpi.quantities import at_mass
-from nsmpi.sampler import STRIDE, Walker, advance
+from nsmpi.sampler import independent_draw
 from nsmpi.simulation import measurements
 from nsmpi.simulation.inference import infer, random_numbers
 from nsmpi.study import Study
@@ -63,11 +63,8 @@ class Calibration:
         simulated, fixed = split_constraints(study, scenario)
         prior = Target(study.solver, study.priors, fixed)
         for attempt in range(MOST_TRUTHS_TRIED):
-            # A walker starts at an exact draw from the filtered prior.
-            walker = Walker.start(prior, settings.seed, f"{label} truth", attempt, settings.burn_in)
-            if fixed:
-                advance(prior, [walker], settings.burn_in + STRIDE, STRIDE)
-            theta = walker.record[: len(study.priors.names)]
+            record = independent_draw(prior, settings, f"{label} truth", attempt, is_flat=not fixed)
+            theta = record[: len(study.priors.names)]
             truth = study.solve(theta[None])
             try:
                 data = [measurements.simulate(c, truth, generator, self.bias) for c in simulated]
@@ -84,7 +81,7 @@ class Calibration:
 
 
 def ranks(truth: Floats, draws: Floats, generator: np.random.Generator) -> Floats:
-    """The share of draws below the truth. Ties break at random, and a missing value is lowest."""
+    """The fraction of draws below the truth. Ties break at random; a missing value is lowest."""
     truth, draws = np.fmax(truth, -np.inf), np.fmax(draws, -np.inf)
     below, equal = (draws < truth).sum(axis=0), (draws == truth).sum(axis=0)
     return np.asarray((below + generator.random(len(truth)) * (equal + 1)) / (len(draws) + 1))

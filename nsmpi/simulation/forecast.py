@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nsmpi.arrays import Floats, ceil_div
+from nsmpi.arrays import Floats, batches, ceil_div
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.quantity import normal_log_density
 from nsmpi.inputs.trust import Trust
@@ -17,18 +17,18 @@ from nsmpi.sampler.density import LARGEST_BATCH
 from nsmpi.simulation.inference import ENOUGH_ESS, infer, random_numbers
 from nsmpi.simulation.information import Marginals
 from nsmpi.stars.batch import Batch
-from nsmpi.stars.solver import Solver
+from nsmpi.study import Study
 
 MOST_BASELINE_DRAWS = 400_000
 JUDGED_DRAWS = 40_000
 # Draws whose likelihood is this far below the best one's are left out of the sums.
 NEGLIGIBLE_LOG_LIKELIHOOD = -12.0
 
-Stars = tuple[float, ...]
+Campaign = tuple[float, ...]
 """The masses of stars that are measured together."""
 
 
-def stars_name(stars: Stars) -> str:
+def stars_name(stars: Campaign) -> str:
     return "+".join(map(str, stars))
 
 
@@ -38,7 +38,7 @@ class Radii(Constraint):
 
     type = "radii"
 
-    stars: Stars
+    stars: Campaign
     radii: Floats
     precision: float
 
@@ -50,9 +50,10 @@ class Radii(Constraint):
         return self.log_density(batch.at_mass("R", np.array(self.stars)))
 
 
-def solve_radii(solver: Solver, theta: Floats, masses: Stars) -> Floats:
-    batches = np.array_split(theta, ceil_div(len(theta), LARGEST_BATCH))
-    return np.concatenate([solver.solve(part).at_mass("R", np.array(masses)) for part in batches])
+def solve_radii(study: Study, theta: Floats, masses: Campaign) -> Floats:
+    """For rows of all the study's parameters, as (EOS, mass)."""
+    parts = (study.solve(theta[rows]) for rows in batches(len(theta), LARGEST_BATCH))
+    return np.concatenate([batch.at_mass("R", np.array(masses)) for batch in parts])
 
 
 def _thinned(run: RunFile, name: str, most: int) -> Floats:
@@ -64,7 +65,7 @@ def _thinned(run: RunFile, name: str, most: int) -> Floats:
 class Baseline:
     """The distinct draws of a run's one scenario, with their radii at `masses`."""
 
-    def __init__(self, path: Path, masses: Stars, trust: Trust = False) -> None:
+    def __init__(self, path: Path, masses: Campaign, trust: Trust = False) -> None:
         with RunFile(path, trust) as run:
             self.study, (self.scenario,) = run.study, run.scenarios
             priors = self.study.priors
@@ -72,9 +73,7 @@ class Baseline:
         theta = np.column_stack([values.ravel() for values in chains])
         moved = np.flatnonzero(np.append(True, np.diff(theta, axis=0).any(axis=1)))
         self.theta, self.repeats = theta[moved], np.diff(moved, append=len(theta)).astype(float)
-        self.radii = dict(
-            zip(masses, solve_radii(self.study.solver, self.theta, masses).T, strict=True)
-        )
+        self.radii = dict(zip(masses, solve_radii(self.study, self.theta, masses).T, strict=True))
         free = self.theta[:, [priors.names.index(name) for name in priors.free]]
         self.marginals = Marginals(free, self.repeats)
         self.cells = self.marginals.cells(free)
@@ -111,7 +110,7 @@ def unconverged_parameters(baseline: Path) -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def _baseline(path: Path, masses: Stars, trust: Trust, written: int) -> Baseline:
+def _baseline(path: Path, masses: Campaign, trust: Trust, written: int) -> Baseline:
     """Once for each worker, and for each time that the file is written."""
     return Baseline(path, masses, trust)
 
@@ -119,13 +118,13 @@ def _baseline(path: Path, masses: Stars, trust: Trust, written: int) -> Baseline
 @dataclass(frozen=True)
 class Forecast:
     baseline: Path
-    campaigns: tuple[Stars, ...]
+    campaigns: tuple[Campaign, ...]
     precisions: tuple[float, ...]
     # Rows of parameters, used in turn. Without any, each simulation draws from the baseline.
     truths: Floats | None
     trust: Trust = False  # the code of the study that the baseline was run from
 
-    def simulate(self, task: tuple[int, Stars]) -> list[dict[str, Any]]:
+    def simulate(self, task: tuple[int, Campaign]) -> list[dict[str, Any]]:
         """One true EOS, measured at each precision. Nothing, if it lacks one of the stars."""
         number, stars = task
         masses = tuple(sorted({mass for campaign in self.campaigns for mass in campaign}))
@@ -135,7 +134,7 @@ class Forecast:
             truth = baseline.draw(random_numbers(seed, "truth", number))
         else:
             truth = self.truths[number % len(self.truths)]
-        (radii,) = solve_radii(baseline.study.solver, truth[None], stars)
+        (radii,) = solve_radii(baseline.study, truth[None], stars)
         if np.isnan(radii).any():
             return []
         # A star's error is the same number of sd at every precision, so the curves are smooth.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nsmpi.simulation.forecast import Stars, stars_name
+from nsmpi.simulation.forecast import Campaign, stars_name
 from nsmpi.text.terminal import aligned
 
 # Narrowing a normal by 30% gains this much on average.
@@ -22,7 +22,7 @@ class Gains:
         self,
         names: Sequence[str],
         precisions: Sequence[float],
-        simulations: Mapping[Stars, list[list[dict[str, Any]]]],
+        simulations: Mapping[Campaign, list[list[dict[str, Any]]]],
     ) -> None:
         self.names, self.precisions = names, precisions
         self.attempts = max(map(len, simulations.values()))

@@ -7,7 +7,7 @@ import numpy as np
 
 from nsmpi.arrays import Floats
 from nsmpi.posterior.target import Target
-from nsmpi.sampler import STRIDE, Walker, advance
+from nsmpi.sampler import STRIDE, advance_whole, choose_sampler
 from nsmpi.sampler.streams import Purpose, Streams
 from nsmpi.study import SamplerSettings
 
@@ -31,10 +31,7 @@ def infer(target: Target, settings: SamplerSettings, label: str, names: Sequence
     """Sample until the free parameters and `names` have converged, or the study's steps end."""
     from nsmpi.convergence import diagnose, judge  # a second to import; a forecast may need none
 
-    walkers = [
-        Walker.start(target, settings.seed, label, number, settings.burn_in)
-        for number in range(WALKERS)
-    ]
+    team = choose_sampler(settings, label, WALKERS).start(target, range(WALKERS))
     free = target.priors.free
     judged = {name: target.columns.index(name) for name in (*free, *names)}
     chains = np.empty((WALKERS, 0, len(target.columns)))
@@ -43,7 +40,7 @@ def infer(target: Target, settings: SamplerSettings, label: str, names: Sequence
         steps = min(max(2 * steps, FIRST_STEPS), settings.steps)
         if steps > MOST_DRAWS * thin:
             chains, thin = chains[:, 1::2], 2 * thin
-        new = advance(target, walkers, settings.burn_in + steps, thin)
+        team, new = advance_whole(team, settings.burn_in + steps, thin)
         chains = np.concatenate([chains, new], axis=1)
         found = {name: diagnose(chains[..., k], name in free) for name, k in judged.items()}
         converged = judge(found, chains.shape[1]).converged

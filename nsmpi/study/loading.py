@@ -30,6 +30,7 @@ from nsmpi.study.documents import (
     with_all_tables,
 )
 from nsmpi.study.other_model import filter_notes, replace_model
+from nsmpi.study.parameter_space import require_within_domains
 from nsmpi.study.sections import MAX_WALKERS, SamplerSettings
 from nsmpi.study.study import Study
 from nsmpi.study.supplier import Supplier
@@ -209,12 +210,7 @@ def _check(study: Study) -> None:
             and not name.startswith("lnL"),
             f"priors: {name!r} cannot be the name of a parameter",
         )
-        (first, last), (low, high) = study.priors[name].bounds, study.parameters[name].domain
-        require(
-            low <= first and last <= high and first < high and last > low,
-            f"priors.{name} runs from {first:g} to {last:g}, but {name} has a meaning only between "
-            f"{low:g} and {high:g}" + ("" if np.isfinite([first, last]).all() else "; add a cut"),
-        )
+    require_within_domains(study.priors, study.parameters)
     require(
         not study.solver.filters.positive_symmetry_energy
         or model.nuclear_matter(np.empty((0, len(model.parameters))), []),

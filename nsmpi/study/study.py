@@ -1,7 +1,7 @@
 """A resolved study, and the form in which a run file keeps it."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -25,10 +25,19 @@ from nsmpi.inputs.settings import (
 from nsmpi.inputs.trust import Trust, admit
 from nsmpi.posterior.target import Target
 from nsmpi.priors.priors import Priors
+from nsmpi.priors.statements import CAPTIONS, Supply
 from nsmpi.stars.batch import Batch
 from nsmpi.stars.solver import Filters, Solver
-from nsmpi.study.model_settings import ModelSettings
+from nsmpi.study.model_settings import PROBE_DRAWS, ModelSettings
 from nsmpi.study.observable_settings import Observables, observable_tables, parse_observables
+from nsmpi.study.parameter_space import (
+    FURTHER,
+    StatedParameters,
+    prior_tables,
+    require_own_names,
+    require_within_domains,
+    without_parameters,
+)
 from nsmpi.study.sections import (
     SamplerSettings,
     ScenarioSettings,
@@ -37,8 +46,6 @@ from nsmpi.study.sections import (
 )
 
 Part = TypeVar("Part", bound=FileSettings)
-# Gives the settings at a place ("solver", "constraints/NAME") their data.
-Supply = Callable[[str, Any], Any]
 
 # Keys that leave every stored draw as it is.
 _INCIDENTAL = {
@@ -47,6 +54,7 @@ _INCIDENTAL = {
     "constraints": ("file", "source", "reference"),
     "quantities": ("file", "unit", "label"),
     "observables": ("file",),
+    "priors": ("file", *CAPTIONS),
     "model": ("file",),
     "solver": ("crust",),
 }
@@ -62,8 +70,20 @@ class Scenario:
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """A model, its parameters and their priors, and scenarios with their data.
+
+    Attributes
+    ----------
+    parameters
+        The declaration of each parameter: the model's, and then those that constraints bring.
+        All scenarios have them all, and one that no constraint of a scenario uses keeps its prior.
+    priors
+        Of the same parameters, in the same order.
+    """
+
     name: str
     solver: Solver
+    parameters: dict[str, Parameter]
     priors: Priors
     sampler: SamplerSettings
     scenarios: dict[str, Scenario]
@@ -84,12 +104,12 @@ class Study:
         with located("sampler"):
             sampler = parse_table(SamplerSettings, document.get("sampler", {}))
         observables = parse_observables(document)
-        stated = Priors.from_tables(document.get("priors", {}))
+        stated = StatedParameters.from_document(document)
         constraints, plans = {}, {}
         for key, table in document.get("constraints", {}).items():
             with located(f"constraints.{key}"):
                 require_name(key)
-                constraints[key] = parse_constraint(key, table)
+                constraints[key] = parse_constraint(key, without_parameters(table))
         for key, table in document["scenarios"].items():
             with located(f"scenarios.{key}"):
                 require_name(key)
@@ -97,14 +117,26 @@ class Study:
                 for listed in plans[key].constraints:
                     require_known("constraint", listed, constraints)
 
+        def supply_constraints(keys: Iterable[str]) -> None:
+            for key in keys:
+                with located(f"constraints.{key}"):
+                    constraints[key] = supply(f"constraints/{key}", constraints[key])
+
+        # A user's code may declare parameters, which the study has whatever scenarios it keeps.
+        coded = [key for key, x in constraints.items() if x.parameters_used is None]
+        supply_constraints(coded)
+        stated = stated.with_constraints(constraints)
         with located("model"):
             model_settings = supply("model", model_settings)
-            model = model_settings.build(stated.names)
-        with located("priors"):
-            for parameter in stated:
-                require_known(f"parameter of {model.name}:", parameter, model.parameters)
-        defaults = Priors.from_tables(model.default_priors)
-        priors = Priors({key: stated.get(key) or defaults[key] for key in model.parameters})
+            model = model_settings.build(stated.of_a_function)
+        parameters, priors = stated.resolve(model, supply)
+        if model_settings.needs_probe:
+            require_within_domains(priors, parameters)
+            unit = np.random.default_rng(0).random((PROBE_DRAWS, len(priors.free)))
+            theta = priors.transform(unit)[:, : len(model.parameters)]
+            with located("model"):
+                model_settings = model_settings.probed(model, theta)
+                model = model_settings.build(model.parameters)
         for place, settings in observables.items():
             with located(place.replace("/", ".")):
                 observables[place] = supply(place, settings)
@@ -113,9 +145,9 @@ class Study:
             solver = solver_settings.build(
                 model, filters, [x.build() for x in observables.values()]
             )
-        for key in dict.fromkeys(key for plan in plans.values() for key in plan.constraints):
-            with located(f"constraints.{key}"):
-                constraints[key] = supply(f"constraints/{key}", constraints[key])
+        require_own_names(stated.further, solver)
+        listed_keys = dict.fromkeys(key for plan in plans.values() for key in plan.constraints)
+        supply_constraints(key for key in listed_keys if key not in coded)
         scenarios = {
             key: Scenario(
                 key,
@@ -128,6 +160,7 @@ class Study:
         return cls(
             name,
             solver,
+            parameters,
             priors,
             sampler,
             scenarios,
@@ -162,9 +195,11 @@ class Study:
     def parts(self) -> dict[str, FileSettings]:
         """Everything that may hold a file's data, by its place."""
         constraints = {f"constraints/{name}": c for name, c in self.constraints.items()}
+        samples = {f"priors/{key}": x for key, x in self.priors.joint.items() if x.input_file}
         return {
             "model": self.model_settings,
             "solver": self.solver_settings,
+            **samples,
             **constraints,
             **self.observables,
         }
@@ -184,15 +219,19 @@ class Study:
 
     @property
     def notes(self) -> list[str]:
-        """How each input file was understood."""
+        """How each input file was understood, and which parameters have no effect."""
+        used = [constraint.parameters_used for constraint in self.constraints.values()]
+        used += [tuple(x.declared(Parameter)) for x in self.constraints.values()]
+        idle = [x for x in self.further_parameters if not any(y is None or x in y for y in used)]
         return [
-            f"{x.origin or place}: {note}" for place, x in self.parts.items() for note in x.notes
+            *(f"{x.origin or key}: {note}" for key, x in self.parts.items() for note in x.notes),
+            *(f"no constraint of these scenarios uses the parameter {name}" for name in idle),
         ]
 
     @property
-    def parameters(self) -> dict[str, Parameter]:
-        """The declaration of each parameter, in the order of `priors.names`."""
-        return self.solver.model.declared(Parameter)
+    def further_parameters(self) -> tuple[str, ...]:
+        """The parameters that are not the model's."""
+        return self.priors.names[len(self.solver.model.parameters) :]
 
     def describe(self, name: str) -> Quantity:
         """The usual spelling, unit and label of a parameter, a quantity, `lnL` or `lnL_NAME`.
@@ -220,11 +259,13 @@ class Study:
 
     def document(self) -> Table:
         """The tables of a study file with every default written out."""
+        further = list(self.further_parameters)
         return {
+            **({FURTHER: further} if further else {}),
             "model": self.model_settings.table(),
             "solver": as_table(self.solver_settings),
             "filters": as_table(self.solver.filters),
-            "priors": self.priors.tables(),
+            "priors": prior_tables(self.priors, self.parameters, self.solver.model),
             "constraints": {
                 name: {"type": c.type} | {k: v for k, v in as_table(c).items() if k != "name"}
                 for name, c in self.constraints.items()
@@ -267,7 +308,7 @@ class Study:
     def _essentials(self) -> Table:
         document = self.document()
         for section, keys in _INCIDENTAL.items():
-            nested = section in ("scenarios", "constraints", "quantities", "observables")
+            nested = section not in ("model", "solver", "sampler")
             for table in document.get(section, {}).values() if nested else [document[section]]:
                 for key in keys:
                     table.pop(key, None)
