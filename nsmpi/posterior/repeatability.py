@@ -93,8 +93,7 @@ def require_repeatable(
     known: Mapping[str, Floats] | None = None,
     interrupt: Callable[[], None] = lambda: None,
 ) -> None:
-    """Refuse a Python model, quantity or likelihood that does not give an EOS the same result each
-    time.
+    """Refuse a model, quantity or likelihood in Python that gives an EOS different results.
 
     Parameters
     ----------
