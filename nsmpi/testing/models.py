@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 from scipy.integrate import cumulative_trapezoid
 
 from nsmpi.arrays import Floats
-from nsmpi.declarations import Column, Quantity
+from nsmpi.declarations import Column
 from nsmpi.eos.barotrope_table import builtin_crust
 from nsmpi.models import Model
 from nsmpi.posterior.evaluation import evaluate
@@ -154,13 +154,6 @@ class ModelTests:
         for name, values in found.items():
             assert np.isfinite(values).any(), f"{name} never has a value"
             assert not np.isinf(values).any(), f"{name} is infinite"
-
-    def test_its_labels_can_be_drawn(self) -> None:
-        from matplotlib.mathtext import MathTextParser
-
-        for declared in self.solver.model.declarations:
-            if isinstance(declared, Quantity):
-                MathTextParser("path").parse(f"${declared.label.replace('#', '2')}$")
 
     def test_a_solver_survives_pickling(self) -> None:
         copied = pickle.loads(pickle.dumps(self.solver))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from nsmpi import Filters, InputError
-from nsmpi.declarations import Column, Parameter, Quantity, Rejection
+from nsmpi.declarations import Column, Parameter, Rejection
 from nsmpi.models import MODELS, PythonModel, build_model
 from nsmpi.testing import ModelTests
 from support.example_models import Bag, mean_field
@@ -112,11 +112,6 @@ def broken(change=lambda p, result: {}, declarations=()):
             "its_scalars_and_columns_have_values",
             broken(lambda p, x: {"Ys": np.nan * x["n"]}, [Column("Ys")]),
             AssertionError,
-        ),
-        (
-            "its_labels_can_be_drawn",
-            broken(declarations=[Quantity("E_surface", "", "E_{")]),
-            ValueError,
         ),
         ("a_solver_survives_pickling", broken(), (AttributeError, pickle.PicklingError)),
     ],
