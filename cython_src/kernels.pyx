@@ -22,7 +22,7 @@ from models.hadronic cimport Nuclear, NuclearColumns, hadronic_states, nuclear_c
 from models.maxwell cimport Maxwell
 from numerics cimport constants
 from numerics.checks cimport require
-from numerics.memory cimport Pool, add_to_pool, allocate
+from numerics.memory cimport Pool, add_to_pool, allocate, close_pool, open_pool
 from stars.curve cimport CurveScratch, Polyline, trace_curve
 from stars.family cimport (
     COLUMNS, LOG_LAMBDA, LOG_PRESSURE, MASS, MAX_KNOTS, RADIUS, Family, FamilyScratch, Knot,
@@ -105,6 +105,9 @@ cdef struct Workspace:
 cdef struct Record:
     Barotrope barotrope
     Family family  # empty for a rejected EOS
+
+
+cdef Pool spare_pool  # the memory of a batch that has gone; the GIL guards it
 
 
 cdef class Tables:
@@ -190,7 +193,7 @@ cdef class Solutions:
         cdef char* place
         self.crust, self.tables, self.count = crust, tables, count
         self.records = <Record*>allocate(count * sizeof(Record))
-        self.pool.memory, self.pool.size = <char*>allocate(4096 * count), 4096 * count
+        self.pool = open_pool(&spare_pool, 4096 * count)
         cdef Workspace* work = <Workspace*>allocate(sizeof(Workspace))
         work.builder.settings, work.builder.options = settings, &options[0]
         work.builder.crust = crust.tables
@@ -230,7 +233,7 @@ cdef class Solutions:
 
     def __dealloc__(self):
         free(self.records)
-        free(self.pool.memory)
+        close_pool(self.pool, &spare_pool)
 
     cdef int check(self, const int64_t[::1] rows, Py_ssize_t listed) except -1:
         """That the rows exist, and that values are `listed` for each."""

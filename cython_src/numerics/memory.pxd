@@ -1,7 +1,11 @@
 # Memory that Python does not manage.
 
-from libc.stdlib cimport malloc, realloc
+from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy
+
+cdef enum:
+    SMALLEST_SPARE = 64 << 10  # bytes; malloc itself keeps less at hand
+    LARGEST_SPARE = 16 << 20
 
 # Records of any size, laid end to end.
 cdef struct Pool:
@@ -28,3 +32,18 @@ cdef inline bint add_to_pool(Pool* pool, const void* source, size_t size) noexce
     memcpy(pool.memory + pool.used, source, size)
     pool.used += size
     return True
+
+
+cdef inline Pool open_pool(Pool* spare, size_t size) except *:
+    """An empty pool. It takes the spare's memory: fresh pages cost a tenth of solving an EOS."""
+    cdef Pool pool = Pool(spare.memory, 0, spare.size)
+    if spare.memory == NULL or not size <= spare.size <= 8 * size:
+        return Pool(<char*>allocate(size), 0, size)
+    spare[0] = Pool(NULL, 0, 0)
+    return pool
+
+
+cdef inline void close_pool(Pool pool, Pool* spare) noexcept:
+    if SMALLEST_SPARE <= pool.size <= LARGEST_SPARE:
+        pool, spare[0] = spare[0], pool
+    free(pool.memory)
