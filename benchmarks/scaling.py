@@ -8,9 +8,9 @@ real run file in FOLDER. Run it on idle cores, with at least 2 ranks.
 
 import os
 
-from nsmpi.commands.dispatch import THREAD_LIMITS
+from nsmpi.parallel.threads import ONE_THREAD
 
-os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+os.environ.update(ONE_THREAD)
 
 import argparse
 import math
@@ -25,12 +25,15 @@ import numpy as np
 from nsmpi.parallel import mpi
 from nsmpi.parallel.signals import StopRequest
 from nsmpi.run import pace
-from nsmpi.run.group import form_teams
+from nsmpi.run.hand import start_walkers, take_hands
 from nsmpi.run.loop import SamplingLoop
+from nsmpi.run.options import RunOptions
 from nsmpi.run.output import make_room, plan_start
 from nsmpi.run.progress import Display
+from nsmpi.run.watch import Watch
 from nsmpi.runfile.stores import choose_writer, open_store
 from nsmpi.runfile.writer import RunWriter
+from nsmpi.sampler import choose_sampler
 from nsmpi.study import load_study
 
 RANKS = (40, 400, 4000)
@@ -87,10 +90,10 @@ def main() -> None:
         parser.error("start this under mpiexec, with at least 2 ranks")
     path = world.from_root(lambda: args.folder / f"scaling-{os.getpid()}.h5")
     study = load_study("paper", walkers=world.size, steps=args.steps, burn_in=5000)
-    start = world.from_root(lambda: plan_start(study, path, resume=False, overwrite=False))
-    teams = form_teams(study, world.rank, world.size)
-    for team in teams:
-        team.start()
+    start = world.from_root(lambda: plan_start(study, path, RunOptions(path), choose_sampler))
+    watch = Watch(world, StopRequest())
+    hands = take_hands(start, world, watch.check)
+    watch.attempt(lambda: start_walkers(hands))
     world.from_root(lambda: make_room(start, path, "scaling.py", lambda: None))
 
     began = time.perf_counter()
@@ -100,7 +103,7 @@ def main() -> None:
 
     with open_store(world, path, choose_writer(args.writer, world)) as store:
         writer = RunWriter(world, store, start.shapes)
-        loop = SamplingLoop(world, start, teams, writer, pace.Pace(None, len(teams)), lambda: None)
+        loop = SamplingLoop(watch, start, hands, writer, pace.Pace(None, len(hands)), lambda: None)
         for owner, name in (
             (loop, "_advance"),
             (loop, "_checkpoint"),
@@ -109,7 +112,7 @@ def main() -> None:
         ):
             timed(owner, name)
         began = time.perf_counter()
-        loop.run(StopRequest(), Display(0, 0, 0))
+        loop.run(Display(0, 0, 0))
         wall = time.perf_counter() - began
     blocks = np.array(world.gather(timings["_advance"]))  # (rank, block)
     if not world.is_root:
@@ -121,7 +124,7 @@ def main() -> None:
     jitter = float(np.sqrt(np.mean(long.var(axis=0, ddof=1) / long.mean(axis=0) ** 2)))
     checkpoints = len(timings["_checkpoint"])
     writes = len(timings["write"]) / checkpoints
-    print(f"measured on {world.size} ranks of {len(teams)} walkers, {store.name} writer:")
+    print(f"measured on {world.size} ranks of {len(hands)} walkers, {store.name} writer:")
     print(f"  block: {long.mean():.3f} s, and ranks scatter by {100 * jitter:.1f}%")
     print(f"  meeting, with no wait: {1e6 * bare_meeting:.0f} us")
     print(
@@ -137,7 +140,7 @@ def main() -> None:
     for ranks in RANKS:
         for thin in (10, 100):
             rate = size / wall / world.size * study.sampler.thin / thin
-            shares = efficiency(ranks, level, jitter, writes / len(teams), rate)
+            shares = efficiency(ranks, level, jitter, writes / len(hands), rate)
             print(f"  {ranks:5} {thin:4}", *(f"{100 * share:6.1f}%" for share in shares))
 
 
