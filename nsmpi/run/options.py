@@ -48,7 +48,8 @@ class Invocation:
             launcher = [own_mpiexec(), "-n", str(ranks)] if ranks > 1 else []
             advice = f"To resume it:\n  {shlex.join([*launcher, *words])}"
         else:
-            advice = f"To resume it, call nsmpi.sample again{' with resume=True' * is_begun}."
+            how = " with resume=True, and without overwrite" if is_begun else ""
+            advice = f"To resume it, call nsmpi.sample again{how}."
         name = signal.Signals(number).name
         return Stopped(f"{name} stopped the run {where}. Nothing is lost. {advice}", number)
 

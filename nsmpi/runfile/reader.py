@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import h5py
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, batches
 from nsmpi.declarations import Quantity
 from nsmpi.errors import InputError
 from nsmpi.format_versions import migrate_study
@@ -156,13 +156,10 @@ class RunFile:
         values = np.empty((len(dataset), len(wanted)))
         # HDF5's own strided reads are slow, and so is each call: read slabs whole, and thin them.
         width = max(layout.SLAB // abs(wanted.step), 1)
-        for start in range(0, len(wanted), width):
-            part = wanted[start : start + width]
-            first, last = sorted((part[0], part[-1]))
-            height = max(layout.SLAB // (last + 1 - first), 1)
-            for top in range(0, len(values), height):
-                slab = dataset[top : top + height, first : last + 1]
-                values[top : top + height, start : start + width] = slab[:, :: wanted.step]
+        for places in batches(len(wanted), width):
+            first, last = sorted((wanted[places][0], wanted[places][-1]))
+            for chains in batches(len(values), max(layout.SLAB // (last + 1 - first), 1)):
+                values[chains, places] = dataset[chains, first : last + 1][:, :: wanted.step]
         return values
 
     def describe(self, name: str) -> Quantity:

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from nsmpi.arrays import Floats, ceil_div
+from nsmpi.arrays import Floats, batches, ceil_div
 from nsmpi.parallel.world import World
 from nsmpi.runfile import layout
 from nsmpi.runfile.layout import Clock, Progress, Shape
@@ -32,10 +32,9 @@ class RunWriter:
         name = layout.posterior(scenario, column)
         values = np.empty((self.shapes[scenario].chains, ceil_div(draws, spacing)))
         width = max(layout.SLAB // spacing, 1)
-        for chain, start in product(range(len(values)), range(0, values.shape[1], width)):
-            count = min(width * spacing, draws - start * spacing)
-            slab = self.store.read(name, (chain, start * spacing), count)
-            values[chain, start : start + width] = slab[::spacing]
+        for chain, places in product(range(len(values)), batches(values.shape[1], width)):
+            first, end = places.start * spacing, min(places.stop * spacing, draws)
+            values[chain, places] = self.store.read(name, (chain, first), end - first)[::spacing]
         return values
 
     def write_draws(self, scenario: str, chain: int, first: int, draws: Floats) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from nsmpi.arrays import Floats
+from nsmpi.arrays import Floats, batches
 from nsmpi.sampler.density import Density, evaluate
 from nsmpi.sampler.walker import Requests, Walker
 
@@ -32,8 +32,8 @@ def advance(
     step, burn_in = positions.pop() if positions else (0, 0)
     new = max(until_step - burn_in, 0) // thin - max(step - burn_in, 0) // thin
     draws = np.empty((len(walkers), max(new, 0), len(target.columns)))
-    for first in range(0, len(walkers), SIDE_BY_SIDE):
-        rows = range(len(walkers))[first : first + SIDE_BY_SIDE]
+    for part in batches(len(walkers), SIDE_BY_SIDE):
+        rows = range(len(walkers))[part]
         # Few walkers make small batches, so each looks further ahead.
         depth = max(2, round(6 / len(rows) ** 0.5))
         runs = [walkers[row].run(until_step, thin, draws[row], depth) for row in rows]

@@ -20,6 +20,7 @@ from nsmpi import InputError, Stopped, load_study, sample
 from nsmpi.parallel.signals import STOP_SIGNALS
 from nsmpi.run.pace import Pace
 from nsmpi.runfile import RunFile
+from support import launching
 from support.launching import (
     PYTHON_STUDY,
     SMALL_STUDY,
@@ -220,8 +221,10 @@ study, folder, rank = sys.argv[1], sys.argv[2], MPI.COMM_WORLD.rank
 def attempt(study, name, **keywords):
     try:
         return nsmpi.sample(study, f"{folder}/{name}.h5", **keywords).evidence("filter")
-    except (nsmpi.InputError, nsmpi.Stopped) as error:
-        return f"{type(error).__name__}: {error}"
+    except nsmpi.InputError as error:
+        return f"InputError: {error}"
+    except nsmpi.Stopped as error:
+        return f"Stopped: {error}"
 
 os.environ["FAULT"] = "error" if rank == 1 else ""
 outcomes = [attempt(f"{folder}/study.toml", "faulty")]
@@ -252,9 +255,12 @@ def log_likelihood(batch):
 
 
 @pytest.mark.slow
-def test_mpi_ranks_return_or_raise_together_and_go_on(own, study, reference, tmp_path, output):
+@pytest.mark.parametrize("installation", [launching.own, launching.open_mpi])
+def test_mpi_ranks_return_or_raise_together_and_go_on(
+    installation, study, reference, tmp_path, output
+):
     python_study(tmp_path, RANK_FAULT)
-    own.run(3, "-c", ON_RANKS, study, tmp_path, program="python")
+    installation().run(3, "-c", ON_RANKS, study, tmp_path, program="python")
     outcomes, *others = json.loads((tmp_path / "outcomes.json").read_text())
     assert others == [outcomes, outcomes]
     fault, stop, unlike, evidence, exists, again = outcomes
@@ -321,3 +327,27 @@ def test_the_same_data_run_under_another_model(study, nsmpi, tmp_path, output):
     assert run.study.solver.model.name == "polytrope" and "K0" not in run.columns("measured")
     assert_same_run(run, output)
     assert "model" in nsmpi("run", study, "-o", output, "--resume", "--steps", 30, status=2).err
+
+
+def test_a_closure_with_its_own_parameter_and_quantities_resumes(tmp_path, output):
+    centre = np.array([12.0])
+    mine = {
+        "type": "python",
+        "function": lambda batch: -0.5 * (batch["R_TOV"] + batch["offset"] - centre) ** 2,
+        "parameters": {"offset": {"normal": [0, 0.3]}},
+    }
+    study = {
+        "solver": {"masses": np.linspace(1, 2, 21).tolist(), "densities": [2], "extras": ["I"]},
+        "constraints": {"mine": mine},
+        "scenarios": {"mine": {"walkers": 2, "constraints": ["mine"]}},
+        "sampler": {"burn_in": 200, "thin": 2},
+    }
+    sample(study, output, steps=40, processes=2)
+    run = sample(study, output, steps=100, resume=True, processes=1)
+    assert_same_run(run, sample(study, tmp_path / "whole.h5", steps=100, processes=1))
+    assert run.read("mine", "offset").std() > 0 and run.describe("P_2n0").unit == "MeV/fm^3"
+    expected = -0.5 * (run.read("mine", "R_TOV") + run.read("mine", "offset") - 12) ** 2
+    np.testing.assert_array_equal(run.read("mine", "lnL"), expected)
+    centre[0] = 11
+    with pytest.raises(InputError, match=r"constraints\.mine"):
+        sample(study, output, steps=200, resume=True, processes=1)
