@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from nsmpi.declarations import Quantity
 from nsmpi.inputs.settings import require
-from nsmpi.inputs.user_code import UserFunction, read_source
 from nsmpi.stars.batch import Batch
 from nsmpi.stars.observables import FunctionOfBatch, Observable
-from nsmpi.study import Study
+from nsmpi.study import Study, load_observable
 
 # A name, "file.py:function", "file.py:Class", an observable or its class, or a function.
 Wanted = str | Observable | type[Observable] | Callable[[Batch], ArrayLike]
@@ -25,9 +23,11 @@ def is_name(wanted: Wanted) -> bool:
 
 def as_observable(wanted: Wanted, name: str = "", unit: str = "", label: str = "") -> Observable:
     """The observable that `wanted` stands for. The keywords describe the values of a function."""
-    found: Any = _load(wanted) if isinstance(wanted, str) else wanted
+    found: Any = load_observable(wanted) if isinstance(wanted, str) else wanted
     if isinstance(found, type) and issubclass(found, Observable):
         found = found()
+    if isinstance(found, FunctionOfBatch) and isinstance(wanted, str):
+        found, name = found.function, name or found.name
     if isinstance(found, Observable):
         require(not (name or unit or label), "an observable declares its own names and units")
         return found
@@ -38,11 +38,6 @@ def as_observable(wanted: Wanted, name: str = "", unit: str = "", label: str = "
         f"give the function a name of letters, digits and underscores, not {name!r:.60}",
     )
     return FunctionOfBatch(Quantity(name, unit, label), found)
-
-
-def _load(text: str) -> Any:
-    file, _, name = text.rpartition(":")
-    return UserFunction.from_data(read_source(Path(file), name), name, {}).compiled()
 
 
 def with_observables(study: Study, observables: Iterable[Observable]) -> Study:

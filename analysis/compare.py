@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from nsmpi.declarations import Quantity
 from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require, require_known
-from nsmpi.inputs.trust import refusal
 from nsmpi.text.terminal import aligned
 from nsmpi_analysis.added import Wanted, is_name
 from nsmpi_analysis.digits import interval, with_error
@@ -22,7 +21,7 @@ from nsmpi_analysis.labels import heading, one_line
 from nsmpi_analysis.reductions.chains import verdict
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.prior import Estimate, evidence, filtered_prior
-from nsmpi_analysis.run import Run
+from nsmpi_analysis.run import Run, refusal
 
 QUANTITIES = ("R_1.4", "R_2.0", "M_TOV", "Lambda_1.4", "cs2_max")
 # What the prior is normalised over: all of it; all but what a filter other than the mass cut
@@ -158,7 +157,7 @@ def compare(
     shown = tuple(dict.fromkeys(x for run in runs for x in names[run]))
     if not any(entry.quantities for entry in entries):
         if barred := [run for run in runs if any(map(run.is_barred, names[run]))]:
-            raise refusal(", ".join(barred[0].untrusted))
+            raise refusal(barred[0].study)
         raise InputError(f"none of these scenarios has {', '.join(shown)}")
     data = [_data(run, scenario) for _, run, scenario in chosen]
     factors = [

@@ -26,7 +26,7 @@ _COMMANDS = r"""
     pm mp times cdot div sim simeq approx equiv propto leq geq neq ll gg in to rightarrow leftarrow
     uparrow downarrow perp parallel mid vert langle rangle ldots cdots quad
 """
-_ALLOWED = {*_COMMANDS.split(), *",;: _{}|%"}
+ALLOWED_COMMANDS = {*_COMMANDS.split(), *",;: _{}|%"}
 _SYNONYMS = {"text": "mathrm", "textrm": "mathrm", "operatorname": "mathrm"}
 _SYNONYMS |= {"le": "leq", "ge": "geq", "ne": "neq"}
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)")
@@ -51,7 +51,7 @@ def mathematics(label: str) -> str | None:
     rest = _COMMAND.sub(" ", text)
     depths = list(accumulate(((x == "{") - (x == "}") for x in rest), initial=0))
     if not (
-        _ALLOWED.issuperset(_COMMAND.findall(text))
+        ALLOWED_COMMANDS.issuperset(_COMMAND.findall(text))
         and _ORDINARY.fullmatch(rest)
         and min(depths) == depths[-1] == 0
         and max(depths) <= DEEPEST

@@ -4,10 +4,11 @@ A draw's weight is the new prior times likelihood over the old. Weights cannot s
 chains never visited, so fresh draws of the new study probe for that before a result is trusted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
@@ -15,16 +16,17 @@ from scipy.special import logsumexp
 from nsmpi.arrays import Floats, Ints, ceil_div
 from nsmpi.convergence import ESS_LIMIT, bulk_ess, judged_columns, mean_ess
 from nsmpi.errors import InputError
-from nsmpi.inputs.settings import as_table, located, require, require_known
-from nsmpi.inputs.trust import barred_places, refusal
-from nsmpi.posterior.repeatability import require_repeatable
+from nsmpi.inputs.settings import located, require, require_known
+from nsmpi.inputs.trust import barred_places
+from nsmpi.posterior.repeatability import POINTS, require_repeatable
 from nsmpi.posterior.target import Target
 from nsmpi.runfile import write_derived
 from nsmpi.runfile.lock import RunLock
 from nsmpi.runfile.overwriting import require_replaceable
 from nsmpi.study import Study, load_study
 from nsmpi_analysis.reductions.leave_one_out import wider_draws
-from nsmpi_analysis.run import Run
+from nsmpi_analysis.run import Run, refusal
+from nsmpi_analysis.study_change import PriorChange, require_same_eoss
 
 DRAWS = 200_000  # of each scenario, at most
 PROBE_DRAWS = 20_000  # of the prior, and as many of a widened fit to the result
@@ -33,8 +35,7 @@ MOST_ATTEMPTS = 3
 # Limits on the share of the new posterior that the old one forbids, and that its draws miss.
 MOST_FORBIDDEN, MOST_MISSED = 0.001, 0.01
 STORED_PER_EFFECTIVE = 4  # more repeats of the same draws would add nothing
-# The solver's settings that leave each EOS as it is.
-SAME_EOS = ("solver.accuracy", "solver.masses", "solver.extras", "solver.densities")
+NewStudy = Study | str | PathLike[str] | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Reweighted:
 def reweight(
     run: Run,
     output: str | PathLike[str],
-    study: Study | str | PathLike[str] | None = None,
+    study: NewStudy | None = None,
     *,
     drop: Sequence[str] = (),
     scenarios: Sequence[str] | None = None,
@@ -71,12 +72,13 @@ def reweight(
     require(study is not None or drop, "nothing would change: give --study or --drop")
     require(draws > 0 and min_ess > 0, "--draws and --min-ess must be above 0")
     new = _new_study(run, study, [drop] if isinstance(drop, str) else drop, scenarios)
-    _require_same_support(run.study, new)
-    if untrusted := barred_places(new):
-        raise refusal(", ".join(untrusted))
+    require_same_eoss(run.study, new)
+    change = PriorChange(run.study.priors, new.priors)
+    if barred_places(new):
+        raise refusal(new)
     usable = [x for x in ([source] if source else run.scenarios) if _is_usable(run, x)]
     if not usable:  # The probe evaluates the old likelihood too.
-        raise refusal(", ".join(run.untrusted))
+        raise refusal(run.study)
     require_replaceable(output, [run.path, *new.inputs])
     require(overwrite or not output.exists(), f"{output} exists: add --overwrite to replace it")
 
@@ -85,7 +87,8 @@ def reweight(
         for name in new.scenarios:
             with located(f"scenario {name}"):
                 target = new.target(name)
-                require_repeatable(target, run.stored_points(usable[0], run.parameters))
+                points = change.to_new(run.subsample(usable[0], POINTS), _random(run))
+                require_repeatable(target, dict(zip(new.priors.names, points.T, strict=True)))
                 sources = [source] if source else _rank_sources(run, usable, name, target)
                 results[name], tables[name] = _from_first_fit(run, sources, target, draws, min_ess)
         evidence = {name: (x.ln_evidence, x.ln_evidence_error) for name, x in results.items()}
@@ -107,12 +110,12 @@ def _is_usable(run: Run, source: str) -> bool:
 
 def _new_study(
     run: Run,
-    study: Study | str | PathLike[str] | None,
+    study: NewStudy | None,
     drop: Sequence[str],
     scenarios: Sequence[str] | None,
 ) -> Study:
-    if isinstance(study, str | PathLike):
-        study = load_study(study if isinstance(study, str) else Path(study), reuse=run.study)
+    if study is not None and not isinstance(study, Study):
+        study = load_study(Path(study) if isinstance(study, PathLike) else study, reuse=run.study)
     base = study or run.study
     for name in scenarios or ():
         require_known("scenario", name, base.scenarios)
@@ -132,40 +135,18 @@ def _new_study(
     return replace(base, name=title, scenarios=kept, sampler=run.study.sampler)
 
 
-def _require_same_support(old: Study, new: Study) -> None:
-    """Refuses a study that allows an EOS which the old model, priors or filters did not."""
-    again = "reweighting cannot reach there, so sample the new study with `nsmpi run`"
-    for change in old.differences(new):
-        if change.startswith(("model", "solver")) and not change.startswith(SAME_EOS):
-            raise InputError(f"the new study has other EOSs ({change}); {again}")
-    require(old.priors.names == new.priors.names, f"the parameters differ; {again}")
-    for name in new.priors:
-        (old_low, old_high), (low, high) = old.priors[name].bounds, new.priors[name].bounds
-        require(
-            old_low <= low and high <= old_high,
-            f"the new prior of {name} ({low:g} to {high:g}) reaches where the old one "
-            f"({old_low:g} to {old_high:g}) had no support; {again}",
-        )
-        require(
-            (name in old.priors.free) == (name in new.priors.free),
-            f"no draw has exactly {name} = {low:g}; narrow its prior instead, or sample again",
-        )
-    before, after = as_table(old.solver.filters), as_table(new.solver.filters)
-    for name, value in after.items():
-        require(
-            value <= before[name] if name.startswith("max_") else value >= before[name],
-            f"the filter {name} is looser ({before[name]} -> {value}), and the old run has no "
-            f"support for what it rejected; {again}",
-        )
-
-
 def _weigh(run: Run, source: str, target: Target, size: int) -> tuple[Floats, Floats]:
     """(chain, draw) log weights of evenly spaced draws, and their records in the new study."""
     old_ln_l = run.thinned(source, "lnL", size)
-    theta = run.subsample(source, size)
+    change = PriorChange(run.study.priors, target.priors)
+    theta = change.to_new(run.subsample(source, size), _random(run))
     ln_l, records = target.evaluate(theta)
-    ln_prior_ratio = target.priors.log_density(theta) - run.study.priors.log_density(theta)
-    return (ln_l + ln_prior_ratio).reshape(old_ln_l.shape) - old_ln_l, records
+    return (ln_l + change.ln_ratio(theta)).reshape(old_ln_l.shape) - old_ln_l, records
+
+
+def _random(run: Run) -> np.random.Generator:
+    """For the parameters that only one study has: a stream apart from the probe's."""
+    return np.random.default_rng([run.study.sampler.seed, 2])
 
 
 def _rank_sources(run: Run, usable: Sequence[str], name: str, target: Target) -> list[str]:
@@ -274,14 +255,13 @@ def _probe(
     allowed = np.isfinite(ln_l)
     ln_evidence_terms = (ln_l - ln_density[len(fitted) :])[allowed]
     theta = records[allowed, : result.shape[1]]
-    old_ln_l = run.study.target(source).evaluate(theta)[0]
-    ln_prior_ratio = target.priors.log_density(theta) - run.study.priors.log_density(theta)
-    ln_weights = ln_l[allowed] + ln_prior_ratio - old_ln_l
+    change = PriorChange(run.study.priors, target.priors)
+    old_ln_l = run.study.target(source).evaluate(change.to_old(theta, _random(run)))[0]
+    ln_weights = ln_l[allowed] + change.ln_ratio(theta) - old_ln_l
 
     def share(beyond: float) -> float:
         ln_part = logsumexp(np.r_[-np.inf, ln_evidence_terms[ln_weights >= beyond]])
         return float(np.exp(ln_part - np.logaddexp(ln_part, ln_z)))
 
-    return share(np.inf), share(
-        highest + 1e-3
-    )  # the margin is for rounding, where weights are even
+    rounding = 1e-3  # where the weights are even
+    return share(np.inf), share(highest + rounding)

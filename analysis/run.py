@@ -16,7 +16,7 @@ from nsmpi.arrays import Floats, batches, ceil_div
 from nsmpi.declarations import Quantity
 from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require
-from nsmpi.inputs.trust import REMEDY, Trust, barred_places, permits, refusal
+from nsmpi.inputs.trust import Trust, barred_places, permits, why_barred
 from nsmpi.parallel.farm import TaskPool
 from nsmpi.posterior.repeatability import POINTS, require_repeatable, user_functions
 from nsmpi.posterior.target import Target
@@ -111,8 +111,7 @@ class Run:
     def trust_note(self, left_out: str) -> str:
         """Says that `left_out` is missing because it needs untrusted code, and how to get it."""
         return (
-            f"Left out: {left_out}. That needs Python in {self.path.name} "
-            f"({', '.join(self.untrusted)}) that you have not run from a study file; {REMEDY}."
+            f"Left out: {left_out}. That needs Python in {self.path.name} {why_barred(self.study)}."
         )
 
     def shape(self, scenario: str) -> tuple[int, int]:
@@ -144,7 +143,11 @@ class Run:
         if any(name in self.columns(scenario) for scenario in self.shapes):
             return False
         return not self.can_solve or any(
-            f"observables.{x.name}" in self.untrusted and declares(self.study, x, name)
+            declares(self.study, x, name)
+            and (
+                f"observables.{x.name}" in self.untrusted
+                or f"quantities.{x.name}" in self.untrusted
+            )
             for x in self.study.solver.observables
         )
 
@@ -242,7 +245,7 @@ class Run:
             return
         for name in missing:
             if self.is_barred(name):
-                raise refusal(", ".join(self.untrusted))
+                raise refusal(self.study)
             require(self.has(scenario, name), f"the scenario {scenario} has no {name}")
         self.require_same_model()
         columns = ColumnsOnDisk(missing, *self.shape(scenario))
@@ -298,10 +301,6 @@ class Run:
         chains, draws = self.shape(scenario)
         return batches(draws, max(size // chains, 1))
 
-    def stored_points(self, scenario: str, names: Sequence[str]) -> dict[str, Floats]:
-        """The named columns of a few draws that are far apart."""
-        return {name: self.thinned(scenario, name, POINTS).ravel() for name in names}
-
     def require_same_model(self) -> None:
         """Raise InputError if a Python model now gives other stars than the stored ones.
 
@@ -316,7 +315,8 @@ class Run:
 
     def _require_same(self, scenario: str, target: Target) -> None:
         if user_functions(target):
-            require_repeatable(target, self.stored_points(scenario, self.columns(scenario)))
+            points = {x: self.thinned(scenario, x, POINTS).ravel() for x in self.columns(scenario)}
+            require_repeatable(target, points)
 
     def close(self) -> None:
         self._solved = {}
@@ -338,6 +338,11 @@ class Run:
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {c} x {d}" for name, (c, d) in self.shapes.items())
         return f"<Run {self.path.name} ({sizes})>"
+
+
+def refusal(study: Study) -> InputError:
+    """The error for work that needs the study's barred code."""
+    return InputError(f"the run file holds Python {why_barred(study)}")
 
 
 @functools.lru_cache(maxsize=2)

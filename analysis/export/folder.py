@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from nsmpi.errors import InputError
 from nsmpi.inputs.settings import require, require_known
-from nsmpi.inputs.trust import refusal
 from nsmpi.outputs.folder import OutputFolder
 from nsmpi_analysis.added import Wanted
 from nsmpi_analysis.export import chains, eos, latex
 from nsmpi_analysis.export.unlisted import unlisted_exports
-from nsmpi_analysis.run import Run
+from nsmpi_analysis.run import Run, refusal
 
 # The file or folder of each format, and the options that it heeds.
 FORMATS = {
@@ -68,11 +67,11 @@ def export(
     barred = [name for name in asked or run.added if run.is_barred(name)]
     chosen = [name for name in asked if name not in barred]
     if asked and not chosen:
-        raise refusal(", ".join(run.untrusted))
+        raise refusal(run.study)
     for name in chosen:
         require(any(run.has(x, name) for x in scenarios), f"{', '.join(scenarios)}: no {name}")
     if set(formats) == {"eos"} and not run.can_solve:
-        raise refusal("model")
+        raise refusal(run.study)
 
     items: dict[str, _Item] = {}
     left_out: dict[Path, list[str]] = {}

@@ -25,7 +25,7 @@ def write_table(
     for scenario in scenarios:
         run.compute(scenario, [name for name in names if run.has(scenario, name)])
     cells = {name: [_cell(run, x, name, percent) for x in scenarios] for name in names}
-    rows = [[typeset(run.describe(name), _text), *row] for name, row in cells.items()]
+    rows = [[typeset(run.describe(name), as_text), *row] for name, row in cells.items()]
     evidence = [_math(with_error(*run.file.evidence(x), sign=r"\pm")) for x in scenarios]
     notes = [f"{x} is unconverged" for x in scenarios if not verdict(run, x).converged]
     comments = [f"Medians and central {percent} percent intervals.", *notes]
@@ -38,7 +38,7 @@ def write_table(
         r"{\renewcommand{\arraystretch}{1.3}%",
         rf"\begin{{tabular}}{{l{'c' * len(scenarios)}}}",
         r"\hline",
-        _row(["", *(_text(one_line(run.label(x))) for x in scenarios)]),
+        _row(["", *(as_text(one_line(run.label(x))) for x in scenarios)]),
         r"\hline",
         *map(_row, rows),
         r"\hline",
@@ -71,6 +71,6 @@ def _math(number: str) -> str:
     return "--" if number == MISSING else f"${powers}$"
 
 
-def _text(text: str) -> str:
+def as_text(text: str) -> str:
     """The user's text as text, whatever is in it."""
     return str(unicode_to_latex(text, unknown_char_policy="replace", unknown_char_warning=False))

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from nsmpi.arrays import Bools, Floats, batches
 from nsmpi.posterior.target import Target
 from nsmpi.quantities import STATUSES
+from nsmpi.simulation.information import divergence_bits
 from nsmpi.study import Study
 from nsmpi_analysis.reductions.marginal import marginal
 from nsmpi_analysis.reductions.sizes import prior_draws
@@ -119,12 +120,11 @@ def divergence(unit: Floats, ess: float, knots: Floats, knot_draws: float = np.i
     """
     edges = np.union1d(knots, np.quantile(unit, TAIL_LEVELS))
     p = np.histogram(unit, edges)[0] / len(unit)
-    q = np.diff(np.interp(edges, knots, LEVELS))[p > 0]
-    p = p[p > 0]
-    ratio = np.log2(p / q)
-    bits = float(p @ ratio)
+    q = np.diff(np.interp(edges, knots, LEVELS))
+    bits = float(divergence_bits(p, q))
+    p, q = p[p > 0], q[p > 0]
     bias = (len(p) / ess + len(knots) / knot_draws) / (2 * np.log(2))
-    scatter = np.sqrt(p @ (ratio - bits) ** 2 * (1 / ess + 1 / knot_draws))
+    scatter = np.sqrt(p @ (np.log2(p / q) - bits) ** 2 * (1 / ess + 1 / knot_draws))
     return Estimate(bits, float(bias + scatter))
 
 

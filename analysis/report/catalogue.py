@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from nsmpi.errors import InputError
-from nsmpi.inputs.trust import refusal
 from nsmpi_analysis.figures import bands, sheets
 from nsmpi_analysis.figures.listing import ReportFigure, parts, posteriors
 from nsmpi_analysis.figures.marginals import prior_filters_data
@@ -17,7 +16,7 @@ from nsmpi_analysis.reductions.bands import own_columns
 from nsmpi_analysis.reductions.chains import quantity_names
 from nsmpi_analysis.reductions.marginal import is_reduced
 from nsmpi_analysis.reductions.sizes import band_draws
-from nsmpi_analysis.run import Run
+from nsmpi_analysis.run import Run, refusal
 
 # A corner or trace plot of more parameters cannot be read, so it is split.
 MOST_PARAMETERS = 12
@@ -34,7 +33,7 @@ def draw(run: Run, name: str) -> Sheet:
     entries = catalogue(run)
     if name not in entries:
         if any(entry.name == name for entry in _entries(run)):
-            raise refusal("model")
+            raise refusal(run.study)
         raise InputError(f"this run has no figure {name!r}; it has {', '.join(entries)}")
     for scenario in run.scenarios:
         wanted = entries[name].quantities
@@ -93,14 +92,14 @@ def _eos_figures(run: Run) -> Iterator[ReportFigure]:
     model = run.study.solver.model
     theta = run.study.priors.transform(np.full((1, len(run.free_parameters)), 0.5))
     theta = theta[:, : len(model.parameters)]
-    if model.nuclear_matter(theta, [0.16]):
+    if run.can_solve and model.nuclear_matter(theta, [0.16]):
         caption = f"The hadronic model in beta equilibrium, with no quark share. {matter}"
         names_n = ("symmetry_energy", "proton_fraction")
         yield entry("nuclear_matter", caption, sheets.matter, run.focus, names_n)
     for suffix, part in parts(own_columns(run), MOST_COLUMNS):
         caption = f"The model's own columns. {matter}"
         yield entry(f"columns{suffix}", caption, sheets.matter, run.focus, part, bands.column)
-    if landmarks := model.transition(theta):
+    if run.can_solve and (landmarks := model.transition(theta)):
         caption = (
             "The chance that a star of a given mass reaches the transition, over the draws that "
             "have such a star. Of twins, the denser counts."

@@ -15,4 +15,7 @@ def references(run: Run) -> dict[str, list[str]]:
     built_in = [kind() for kind in OBSERVABLES.values()]
     used = [x for x in built_in if any(declares(study, x, name) for name in names)]
     owners |= {f"observables.{x.name}": x for x in (*used, *study.solver.observables)}
-    return {place: list(x.references) for place, x in owners.items() if x.references}
+    works = {place: list(x.references) for place, x in owners.items()}
+    for name, constraint in study.constraints.items():  # what the study file says of its data
+        works[f"constraints.{name}"] += [constraint.reference] if constraint.reference else []
+    return {place: list(dict.fromkeys(x)) for place, x in works.items() if x}

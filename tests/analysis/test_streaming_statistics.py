@@ -108,5 +108,5 @@ def test_draws_are_sliced_like_an_array_and_unknown_names_get_one_line(tmp_path)
         np.testing.assert_array_equal(run.draws("only", "x", part), values[:, part])
     with pytest.raises(InputError, match="no draws of 'other'; it has only"):
         run.draws("other", "x")
-    with pytest.raises(InputError, match="unknown quantity.* 'y'"):
+    with pytest.raises(InputError, match=r"unknown quantity.* 'y'"):
         run.draws("only", "y")
