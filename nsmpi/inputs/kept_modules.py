@@ -104,7 +104,7 @@ class _Importer:
     def __init__(self, package: str, path: Path, source: str, modules: Modules) -> None:
         self.package = package
         self.beside = {PurePosixPath(place).parts[0].removesuffix(".py") for place in modules}
-        self.main = f"{package}.{path.stem if path.name in modules else '__file__'}"
+        self.main = f"{package}.{path.stem if path.name in modules else '_main_file'}"
         self.sources = {self.main: (path, source)}
         self.packages = {package}
         for place, text in modules.items():

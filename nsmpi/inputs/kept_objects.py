@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import io
 import json
+import marshal
 import pickle
 import sys
 from collections.abc import Iterator
@@ -63,6 +64,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.files: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle leaves out the file, which messages name.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, _CACHED_FUNCTION) and self._by_value(value.__wrapped__):
             return _cached, (value.__wrapped__, value.cache_parameters())
         reduced = super().reducer_override(value)

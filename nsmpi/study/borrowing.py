@@ -12,7 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nsmpi.errors import InputError
 from nsmpi.inputs.settings import Table, located, parse_table, require, require_known
+from nsmpi.priors.statements import parse_statements
 from nsmpi.study.documents import (
     parse_toml,
     preset_names,
@@ -84,9 +86,12 @@ class Borrowing:
                             f"two of these studies use the same names, such as {name}",
                         )
                 if key == "scenarios_from":
-                    lender.lends_scenarios = not chain
+                    lender.lends_scenarios = True
                     for section in ("scenarios", "filters"):
                         document[section] = lender.document[section] | document[section]
+                else:
+                    for other in further:
+                        other.lends_scenarios = False
                 lenders += [lender, *further]
         document["constraints"] = offered | document["constraints"]
         return lenders
@@ -102,7 +107,11 @@ class Borrowing:
             require(identity not in chain, f"{source} takes from itself, through a cycle")
             require(len(self.files) < MAX_LENDERS, f"more than {MAX_LENDERS} study files")
             self.files.append(self.folder / path)
-            start = path.parent
+            # One spelling for each folder, whatever the way by which it was reached.
+            home = os.path.realpath(self.folder / path.parent)
+            start = Path(
+                home if path.is_absolute() else os.path.relpath(home, self.folder.resolve())
+            )
         with located(source):
             document = with_all_tables(parse_toml(text))
             for section in (*_NAMED, "priors"):
@@ -124,12 +133,12 @@ class Borrowing:
         names = {*further, *self.brought_by(lent)} if theirs["priors"] else set()
         priors = priors_of(names, theirs["priors"])
         stated = {name for name in names if priors_of([name], document["priors"])}
-        came = {"priors": {k: v for k, v in priors.items() if not priors_of(stated, {k: v})}}
-        for key in priors.keys() - came["priors"].keys():
-            require(
-                not priors_of(names - stated, {key: priors[key]}),
-                f"priors.{key} of {lender.name} is joint: state all of its parameters, or none",
+        replaced = priors_of(stated, priors)
+        for key in priors_of(names - stated, replaced):
+            raise InputError(
+                f"priors.{key} of {lender.name} is for several parameters: state all, or none"
             )
+        came = {"priors": {key: prior for key, prior in priors.items() if key not in replaced}}
         for section in _NAMED[1:]:
             came[section] = {k: v for k, v in theirs[section].items() if k not in document[section]}
         for section, tables in came.items():
@@ -153,14 +162,12 @@ class _Lender:
 
 def priors_of(names: Collection[str], priors: Table) -> Table:
     """The entries of [priors] that bear on any of some parameters, also as a vector or jointly."""
-
-    def bears(key: str, table: Any) -> bool:
-        listed = table.get("parameters") if isinstance(table, dict) else None
-        if isinstance(listed, list):
-            return any(name in listed for name in names)
-        return any(re.fullmatch(rf"{re.escape(key)}(_\d+)?", name) for name in names)
-
-    return {key: table for key, table in priors.items() if bears(key, table)}
+    vectors = {re.sub(r"_[0-9]+$", "", name) for name in names}
+    return {
+        x.key: priors[x.key]
+        for x in parse_statements("priors", priors)
+        if not {*x.names}.isdisjoint(names) or (x.names == (x.key,) and x.key in vectors)
+    }
 
 
 def setting(key: str, value: Any) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from nsmpi.constraints.catalogue import refuse_duplicates
 from nsmpi.format_versions import FORMAT_VERSION, migrate_study
@@ -138,7 +139,8 @@ def parse_study(
             supplier.earlier.pop("model", None)
     _override(document, changes, [scenarios] if isinstance(scenarios, str) else scenarios)
 
-    study = Study.from_document(name, document, supplier)
+    with threadpool_limits(1):  # The last bits of a sum over samples depend on the threads.
+        study = Study.from_document(name, document, supplier)
     require(study.priors.free or not sampled, "priors: every parameter is fixed: nothing to sample")
     _check(study)
     if notes:

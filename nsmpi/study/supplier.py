@@ -10,6 +10,8 @@ from nsmpi.declarations import Parameter
 from nsmpi.inputs.settings import FileSettings, Table, as_table, located, require
 from nsmpi.inputs.trust import holds_code, remember
 from nsmpi.inputs.user_code import keep_code
+from nsmpi.priors.statements import parse_statements
+from nsmpi.study.parameter_space import without_parameters
 
 
 @dataclass
@@ -42,8 +44,7 @@ class Supplier:
     def constraint(self, name: str, table: Any) -> Constraint:
         """A constraint that knows what it declares. Only a plug-in is loaded for that."""
         with located(f"constraints.{name}"):
-            require(isinstance(table, dict), "must be a table of keys")
-            found = parse_constraint(name, {k: v for k, v in table.items() if k != "parameters"})
+            found = parse_constraint(name, without_parameters(table))
             is_plug_in = isinstance(found, PlugInConstraint)
             return self(f"constraints/{name}", found) if is_plug_in else found
 
@@ -52,7 +53,8 @@ class Supplier:
         names: set[str] = set()
         for name, table in constraints.items():
             names.update(self.constraint(name, table).declared(Parameter))
-            names.update(own if isinstance(own := table.get("parameters"), dict) else ())
+            own = parse_statements(f"constraints.{name}.parameters", table.get("parameters", {}))
+            names.update(x for statement in own for x in statement.names)
         return names
 
     def _load(self, place: str, part: FileSettings) -> FileSettings:
