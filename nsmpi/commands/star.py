@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nsmpi.arrays import batches
 from nsmpi.eos.barotrope_table import SURFACES
 from nsmpi.eos.formats.folders import files_of, find_tables
 from nsmpi.eos.formats.rows import Rows
@@ -112,8 +113,8 @@ def _results(
     """Each table's stars and score, or why it has none."""
     options = {key: tuple(vars(args)[key]) for key in ("masses", "extras", "densities")}
     options |= study_options(study) if study else {}
-    for start in range(0, len(paths), _AT_A_TIME):
-        group = paths[start : start + _AT_A_TIME]
+    for part in batches(len(paths), _AT_A_TIME):
+        group = paths[part]
         tables = [_read(args, path) for path in group]
         solved = iter(
             solve_each([x for x in tables if isinstance(x, Rows)], args.surface, **options)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from nsmpi.arrays import Floats
+from nsmpi.constants import HBAR_C
 from nsmpi.constraints.base import Constraint
 from nsmpi.constraints.sources import Source
 from nsmpi.inputs.settings import require_within
@@ -13,7 +14,7 @@ from nsmpi.kernels import curve_likelihood
 from nsmpi.stars.batch import HEAVIEST, Batch
 
 MU_HIGH = 2600.0  # MeV
-_PER_FM3 = 1000 / 1.9732705**3  # 1 GeV^3
+_PER_FM3 = (1000 / HBAR_C) ** 3  # 1 GeV^3
 
 
 def pqcd_state(scale: Floats) -> tuple[Floats, Floats]:

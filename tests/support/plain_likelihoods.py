@@ -142,7 +142,7 @@ def pqcd_share(eps, pressure, n):
         log = np.log(0.777632 * mu**2 * y**2)
         s = 4 * np.pi / (9 * log) * (1 - 64 * np.log(log) / (81 * log))
         series = 1 - 0.637 * s - s**2 * (0.875 + 0.304 * np.log(s) + 0.912 * np.log(y))
-        return mu**4 / (108 * np.pi**2) * (series + 0.484816 * s**3) * 1000 / 1.9732705**3
+        return mu**4 / (108 * np.pi**2) * (series + 0.484816 * s**3) * 1000 / 1.973269804**3
 
     p_high, n_high = high_pressure(2.6), (high_pressure(2.6001) - high_pressure(2.5999)) / 2e-4
     shares = []
