@@ -11,6 +11,7 @@ import nsmpi
 import nsmpi_analysis
 from nsmpi.declarations import StarQuantity
 from nsmpi.errors import InputError
+from nsmpi.inputs import trust
 from nsmpi.stars.observables import Observable
 from nsmpi.stars.solver import Solver
 from nsmpi_analysis import plots
@@ -19,6 +20,7 @@ from nsmpi_analysis import run as run_module
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.figures.style import new_figure
 from nsmpi_analysis.reductions.marginal import marginal
+from nsmpi_analysis.report.references import references
 from support.analysis_runs import accepted_draws, command, of_states
 
 NAMES = ["P_2n0", "R_1.6", "n_DU", "redshift_1.4", "I_1.338"]
@@ -164,3 +166,27 @@ def test_a_report_on_several_processes_lists_them(run, tmp_path):
     expected = run.draws("only", "R_2.0") - run.draws("only", "R_1.4")
     assert found["dR"]["mean"] == pytest.approx(np.nanmean(expected))
     assert list(json.loads((out / "numbers" / "added.json").read_text())) == ["dR", "I_1.338"]
+
+
+def test_references_are_of_the_observables_in_use(run):
+    assert list(references(run)) == ["model"]
+    run.add_quantity(Diameter)
+    assert references(run)["observables.diameter"] == ["Euclid, Elements I"]
+
+
+def test_only_a_strangers_own_quantity_is_barred(states, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(SOURCE)
+    text = 'quantities.dR = {file = "mine.py", unit = "km", store = false}\n[scenarios.only]'
+    with of_states(tmp_path / "own.h5", states, text) as own:
+        expected = own.draws("only", "R_2.0") - own.draws("only", "R_1.4")
+        np.testing.assert_allclose(own.draws("only", "dR"), expected)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "stranger"))
+    monkeypatch.setattr(trust, "_loaded_by_this_process", [])
+    with nsmpi_analysis.open(tmp_path / "own.h5") as theirs:
+        assert theirs.describe("dR").unit == "km"
+        assert np.isfinite(theirs.draws("only", "P_2n0")).all()
+        assert not theirs.has("only", "dR")
+        theirs.add_quantity(lambda x: 2 * x["dR"], name="twice")
+        for name in ("dR", "twice"):
+            with pytest.raises(InputError, match="--trust"):
+                theirs.draws("only", name)
