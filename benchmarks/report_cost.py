@@ -19,7 +19,7 @@ from pathlib import Path
 
 import psutil
 
-from nsmpi.parallel.farm import available_cores
+from nsmpi.parallel.launcher import available_cores
 from nsmpi.runfile import RunFile
 
 PROGRAMS = Path(sys.executable).parent

@@ -13,7 +13,7 @@ import schwimmbad
 from nsmpi.errors import InputError
 from nsmpi.parallel import mpi
 from nsmpi.parallel.failures import RemoteError, portable
-from nsmpi.parallel.launcher import available_cores as available_cores
+from nsmpi.parallel.launcher import available_cores
 from nsmpi.parallel.signals import ignore_stop_signals
 
 Task = TypeVar("Task")
