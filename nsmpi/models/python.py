@@ -154,11 +154,11 @@ class MatterModel(Model):
             at = self._at(theta[0])
         for row in theta[:, None] if len(theta) > 1 else ():
             try:
-                self._read(self._result(row), 1)
+                further_keys(self._result(row), 1)
             except (Exception, SystemExit) as own:
                 theta, error, at = row, own, self._at(row[0])
                 break
-        if self.vectorised and self._solves_floats(theta):
+        if self.vectorised and self._takes_only_floats(theta[:1]):
             return InputError(
                 "the model takes floats and solves one EOS, but is given arrays: write "
                 "vectorised = false in [model], or vectorised = False on its class or PythonModel"
@@ -172,7 +172,11 @@ class MatterModel(Model):
         """What finds the user's file and line in a traceback."""
         return UserCode(self.name, source="", path="")
 
-    def _solves_floats(self, theta: Floats) -> bool:
+    def _takes_only_floats(self, theta: Floats) -> bool:
+        with suppress(Exception, SystemExit):
+            result: Any = self._result(theta)
+            if np.ndim(result["pressure"]) == 2 and len(result["pressure"]) == 1:
+                return False
         with suppress(Exception, SystemExit):
             result = self._result(theta, as_floats=True)
             further_keys(result, 1)

@@ -125,6 +125,19 @@ def test_nothing_returned_is_dropped_or_misread(change, message):
         nsmpi.evaluate([0.8], scalar(lambda p: one(p) | change, declarations=OWN))
 
 
+def test_a_fault_is_not_mistaken_for_another():
+    def either_way(p):
+        x = np.asarray(p["x"])
+        assert (x < 0.85).all(), "too stiff"
+        return {"eps": EPS, "pressure": pressure(x[..., None], EPS), "g": x}
+
+    model = PythonModel(either_way, ["x"])
+    with pytest.raises(InputError, match="returns g, which is not declared"):
+        nsmpi.evaluate([[0.7], [0.8]], model)
+    with pytest.raises(InputError, match=r"fails for x=0.9: .*too stiff"):
+        model.probed([[0.7], [0.9]])
+
+
 def test_a_declared_key_must_be_returned():
     with pytest.raises(InputError, match="returns no Ye"):
         nsmpi.evaluate([0.8], scalar(one, declarations=[*OWN, Column("Ye")]))
