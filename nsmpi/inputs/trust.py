@@ -103,7 +103,8 @@ def admit(part: Part, trust: Trust = False) -> Part:
     """
     if not holds_code(part):
         return part
-    require({"source", "path"} <= part.data.keys(), "its source is missing from the run file")
+    needed = {"source", "path", *(("python", "files") if "pickle" in part.data else ())}
+    require(needed <= part.data.keys(), "its source is missing from the run file")
     data = {key: value for key, value in part.data.items() if key != BARRED}
     path = _permitted_path(part, trust)
     if path is None:

@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,9 +84,16 @@ class UserCode:
     def compiled(self) -> Callable[..., Any]:
         """The function or class itself. The first call in a process runs its file."""
         self.require_allowed()
+        return self._found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_found"}
+
+    @cached_property
+    def _found(self) -> Callable[..., Any]:
         with self.guarded():
             if self.pickled is not None:
-                return _unpickled(self.pickled)  # type: ignore[no-any-return]
+                return pickle.loads(self.pickled)  # type: ignore[no-any-return]
             module = import_kept(self.source, self.path, self.modules)
         found: Callable[..., Any] | None = getattr(module, self.name, None)
         if not callable(found):
@@ -178,11 +185,6 @@ def why_not(obstacle: str) -> str:
     if obstacle:
         return f"that cannot be restored here: {obstacle}"
     return f"that you have not run from a study file; {REMEDY}"
-
-
-@lru_cache(maxsize=64)
-def _unpickled(pickled: bytes) -> Any:
-    return pickle.loads(pickled)
 
 
 def _array(table: dict[str, Any]) -> Any:

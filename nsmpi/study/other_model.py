@@ -32,12 +32,13 @@ def replace_model(document: Table, table: Table | str, brought_by: BroughtBy) ->
     kept = {key: prior for key, prior in shared.items() if key not in changed}
     priors = kept | priors_of(further, stated)
     document |= {"model": table, "priors": priors}
-    notes = [f"{new.name} takes the place of {old.name}"]
+    old_name, new_name = (settings.name.rpartition(":")[2] for settings in (old, new))
+    notes = [f"{new_name} takes the place of {old_name}"]
     if kept:
         notes.append(f"priors kept, since the two models share the parameters: {', '.join(kept)}")
     if dropped := [key for key in stated if key not in priors]:
-        notes.append(f"priors dropped with {old.name}: {', '.join(dropped)}")
-    return [*notes, f"any other parameter of {new.name} has its default prior"]
+        notes.append(f"priors dropped with {old_name}: {', '.join(dropped)}")
+    return [*notes, f"any other parameter of {new_name} has its default prior"]
 
 
 def filter_notes(stated: Table, model: Model) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -17,6 +18,7 @@ from nsmpi.runfile import RunFile, layout
 from nsmpi.study import load_study
 from nsmpi_analysis.cli import main
 from nsmpi_analysis.reweight import reweight
+from support import users
 from support.analysis_runs import command, of_states, sampled
 
 # Each call leaves a mark, and so does a fresh import.
@@ -58,10 +60,7 @@ STATES = {
 def become(tmp_path, monkeypatch):
     """Continue as a fresh process of the named user."""
 
-    def become(user):
-        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / user))
-        monkeypatch.setattr(trust, "_loaded_by_this_process", [])
-
+    become = partial(users.become, folder=tmp_path, monkeypatch=monkeypatch)
     become("author")
     return become
 

@@ -215,6 +215,9 @@ def test_the_manuals_examples_are_valid(page):
     texts = [text for text in blocks if "file =" not in text]
     assert texts
     for text in texts:
+        if text.startswith("scenarios_from"):
+            assert list(parse_study(text).scenarios) == list(load_study("paper").scenarios)
+            continue
         names = list(tomllib.loads(text)["constraints"])
         study = parse_study(f"{text}[scenarios.all]\nconstraints = {names}")
         assert list(study.constraints) == names
