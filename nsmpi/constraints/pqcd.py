@@ -36,8 +36,8 @@ def _high_points() -> tuple[Floats, Floats]:
     return pqcd_state(np.geomspace(0.5, 2, 65))
 
 
-def passing_share(eps: Floats, pressure: Floats, n: Floats) -> Floats:
-    """The share of X, log-uniform on [1/2, 2], for which a stable and causal join exists."""
+def passing_fraction(eps: Floats, pressure: Floats, n: Floats) -> Floats:
+    """The fraction of X, log-uniform on [1/2, 2], for which a stable and causal join exists."""
     return curve_likelihood.pqcd_share(eps, pressure, n, MU_HIGH, *_high_points())
 
 
@@ -67,4 +67,4 @@ class PerturbativeQcd(Constraint):
             there = (matter.eps, matter.pressure, matter.n)
             point = [np.where(reached, a[:, 0], b) for a, b in zip(there, point, strict=True)]
         with np.errstate(divide="ignore"):
-            return np.log(passing_share(*point))
+            return np.log(passing_fraction(*point))

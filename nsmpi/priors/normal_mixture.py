@@ -65,9 +65,12 @@ class NormalMixture:
 
     def _log_terms(self, points: Floats) -> Floats:
         """ln of each component's weighted density, as (component, row)."""
-        scores = np.linalg.inv(self.factors) @ (points.T - self.means[..., None])
         norms = (np.log(np.diagonal(self.factors, axis1=1, axis2=2)) + LOG_ROOT_2PI).sum(axis=1)
-        return np.asarray((np.log(self.weights) - norms)[:, None] - 0.5 * (scores**2).sum(axis=1))
+        terms, columns = np.empty((len(norms), len(points))), np.ascontiguousarray(points.T)
+        for i, whitening in enumerate(np.linalg.inv(self.factors)):
+            scores = whitening @ (columns - self.means[i, :, None])
+            terms[i] = math.log(self.weights[i]) - norms[i] - 0.5 * (scores**2).sum(axis=0)
+        return terms
 
     @classmethod
     def fitted(cls, samples: Samples) -> Self:
@@ -100,9 +103,10 @@ class NormalMixture:
             if (members @ samples.weights).min() < least:
                 return None, -math.inf
             mixture = cls._from_members(samples, members, floor)
-            terms = mixture._log_terms(samples.points)
-            highest = terms.max(axis=0)
-            members = np.exp(terms - highest)
+            members = mixture._log_terms(samples.points)
+            members -= (highest := members.max(axis=0))
+            # Subnormal numbers, which a lower limit would give, are slow.
+            np.exp(members.clip(-100, None, out=members), out=members)
             total = members.sum(axis=0)
             members /= total
             last, score = score, float(samples.weights @ (highest + np.log(total)))
@@ -117,8 +121,9 @@ class NormalMixture:
         weights = held.sum(axis=1)
         held /= weights[:, None]
         means = held @ samples.points
-        offsets = samples.points.T - means[..., None]
-        covariances = (offsets * held[:, None]) @ offsets.swapaxes(1, 2) + floor
+        columns = np.ascontiguousarray(samples.points.T)
+        offsets = (columns - mean[:, None] for mean in means)
+        covariances = np.array([x * w @ x.T for x, w in zip(offsets, held, strict=True)]) + floor
         return cls(weights / weights.sum(), means, np.linalg.cholesky(covariances).astype(float))
 
 

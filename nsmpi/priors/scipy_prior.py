@@ -93,8 +93,9 @@ class ScipyPrior(Marginal):
 
     def log_pdf(self, value: ArrayLike) -> Floats:
         x, (low, high) = np.asarray(value, dtype=float), self.bounds
-        density = self._frozen.logpdf(x) - math.log(abs(self._cut[2]))
-        return np.where((low <= x) & (x <= high), density, -np.inf)
+        with np.errstate(invalid="ignore"):
+            density = self._frozen.logpdf(x) - math.log(abs(self._cut[2]))
+        return np.where((low <= x) & (x <= high) & np.isfinite(x), density, -np.inf)
 
 
 def frozen_table(frozen: Any) -> Table:

@@ -9,7 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from nsmpi.errors import InputError
-from nsmpi.inputs.settings import Table, located, parse_table, require, require_known
+from nsmpi.inputs.settings import (
+    Table,
+    located,
+    parse_table,
+    require,
+    require_known,
+    require_within,
+)
 from nsmpi.priors.joint import Joint
 from nsmpi.priors.marginal import UNBOUNDED, Bounds, Marginal, Prior
 from nsmpi.priors.multivariate_normal import MultivariateNormal
@@ -40,8 +47,10 @@ class _SharedKeys:
     def __post_init__(self) -> None:
         listed = self.parameters
         require(listed is None or self.size is None, "give either parameters or size")
-        for key, count in {"size": self.size, "parameters": listed and len(listed)}.items():
-            require(count is None or count in range(1, MAX_SIZE + 1), f"{key}: 1 to {MAX_SIZE:,}")
+        if self.size is not None:
+            require_within("size", self.size, 1, MAX_SIZE)
+        count = 1 if listed is None else len(listed)
+        require(0 < count <= MAX_SIZE, f"parameters must list 1 to {MAX_SIZE:,} names")
         require(len(set(listed or ())) == len(listed or ()), "parameters lists a name twice")
         if isinstance(self.ordered, str):
             require_known("order", self.ordered, ("increasing", "decreasing"))

@@ -12,7 +12,7 @@ from nsmpi.constraints.chiral_eft import ChiralEft
 from nsmpi.constraints.mass_radius import MassRadiusNormal, MassRadiusSamples
 from nsmpi.constraints.merger import Merger
 from nsmpi.constraints.nicer import nicer_log_likelihood
-from nsmpi.constraints.pqcd import PerturbativeQcd, passing_share, pqcd_state
+from nsmpi.constraints.pqcd import PerturbativeQcd, passing_fraction, pqcd_state
 from nsmpi.constraints.quantity import Bound, Interval, Normal, Radius
 from nsmpi.convergence import r_hat
 from nsmpi.eos.barotrope_table import BarotropeTable
@@ -144,7 +144,7 @@ def test_pqcd_gives_the_published_values():
     pressure, n = pqcd_state(np.array([0.5, 1, 2]))
     np.testing.assert_allclose(pressure, [2334.58, 3823.27, 4284.40], rtol=1e-5)
     np.testing.assert_allclose(n, [6.14633, 6.47280, 6.87061], rtol=1e-5)
-    share = passing_share(
+    share = passing_fraction(
         np.array([1100.0, 1000, 1000]), np.array([1000.0, 600, 300]), np.full(3, 0.8)
     )
     np.testing.assert_allclose(share, [0, 0.882, 1], atol=1e-3)

@@ -161,3 +161,36 @@ def test_bad_input_gets_one_line(words, message, capsys, tmp_path, monkeypatch):
     output = capsys.readouterr()
     assert message in output.err
     assert (output.err.count("\n"), output.out) == (1, "")
+
+
+def test_densities_and_any_quantity(capsys):
+    assert evaluate(*pairs(), "--densities", "2,1.5n0", "--extras", "R_1.6,P_3n0,redshift") == 0
+    lines = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.splitlines())
+    batch = load_study("paper").solve(list(EOS.values()))
+    for name, n in {"P_1.5n0": 0.24, "P_2n0": 0.32, "P_3n0": 0.48}.items():
+        assert lines[name] == f"{batch.matter(n=n).pressure[0, 0]:.6g} MeV/fm^3"
+    assert lines["R_1.6"] == f"{batch.at_mass('R', 1.6)[0, 0]:.6g} km"
+    assert {"cs2_2n0", "redshift_1.4", "redshift_TOV"} <= lines.keys()
+
+
+def test_a_models_own_rejections_have_their_names(tmp_path, capfd):
+    (tmp_path / "model.py").write_text(
+        "import numpy as np\n"
+        "def eos(p):\n"
+        "    eps = np.geomspace(90, 2500, 50)\n"
+        "    status = np.where(p['c'] < 0.5, 'too_soft', 'ok')\n"
+        "    return {'eps': eps, 'pressure': 0.5 + np.outer(p['c'], eps - 90), 'status': status}\n"
+    )
+    study, table = tmp_path / "study.toml", tmp_path / "in.csv"
+    study.write_text(
+        "model = {name = 'python', file = 'model.py', function = 'eos'}\n"
+        "priors.c.uniform = [0.1, 0.9]\n[scenarios.filter]"
+    )
+    table.write_text("c\n0.2\n0.8\n")
+    assert evaluate(table, "--study", study) == 0
+    assert columns(capfd.readouterr().out)["status"].tolist() == ["too_soft", "ok"]
+    assert evaluate("c=0.2", "--study", study) == 0
+    assert capfd.readouterr().out.startswith("too_soft: ")
+    target = load_study(study).target("filter")
+    target.evaluate(np.array([[0.2], [0.3]]))
+    assert target.rejections == {"too_soft": 2}
