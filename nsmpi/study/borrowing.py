@@ -47,6 +47,7 @@ class Borrowing:
     brought_by: BroughtBy
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    _taken_from: dict[tuple[str, str], "_Lender"] = field(default_factory=dict)
 
     def resolve(self, document: Table) -> None:
         """Adds what the study borrows, in place, and refuses a constraint that is left unused."""
@@ -117,7 +118,8 @@ class Borrowing:
             for section in (*_NAMED, "priors"):
                 for table in document[section].values():
                     _move_paths(table, start)
-            return [_Lender(source, document), *self._take_all(document, start, (*chain, identity))]
+            chain = (*chain, identity)
+            return [_Lender(source, chain, document), *self._take_all(document, start, chain)]
 
     def _take_the_rest(self, document: Table, lender: "_Lender") -> None:
         theirs = lender.document
@@ -142,6 +144,10 @@ class Borrowing:
         for section in _NAMED[1:]:
             came[section] = {k: v for k, v in theirs[section].items() if k not in document[section]}
         for section, tables in came.items():
+            self._refuse_clashes(
+                lender, section, priors if section == "priors" else theirs[section]
+            )
+            self._taken_from |= {(section, name): lender for name in tables}
             document[section] |= tables
         taken = [f"{section}.{name}" for section, tables in came.items() for name in tables]
         if lender.lends_scenarios:
@@ -152,10 +158,20 @@ class Borrowing:
         if taken:
             self.notes.append(f"also taken from {lender.name}: {', '.join(taken)}")
 
+    def _refuse_clashes(self, lender: "_Lender", section: str, tables: Table) -> None:
+        """A study may replace what it borrows, but of two that are unrelated neither wins."""
+        for name, table in tables.items():
+            first = self._taken_from.get((section, name), lender)
+            require(
+                first.chain[-1] in lender.chain or first.document[section][name] == table,
+                f"{first.name} and {lender.name} differ in {section}.{name}: state your own",
+            )
+
 
 @dataclass
 class _Lender:
     name: str
+    chain: tuple[str, ...]  # the studies through which it was reached, and itself
     document: Table
     lends_scenarios: bool = False
 

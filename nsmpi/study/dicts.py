@@ -77,7 +77,8 @@ def _without_code(place: str, table: Any, code: dict[str, object]) -> Any:
             require(not is_plug_in(function), f"a class is given as {key}, not as function")
             require(registry is not OBSERVABLES, "a function of the batch goes in quantities")
             code[place], table["function"] = function, name_of(function)
-            table.setdefault(key, "python")
+            kind = table.setdefault(key, "python")
+            require(registry is None or kind == "python", f'a callable needs {key} = "python"')
     if "function" in table or table.get(key) == "python" or registry is None:
         return _marking_arrays(table, keywords=place == "model")
     return table

@@ -139,6 +139,7 @@ CIRCLE["scenarios"]["only"] = CIRCLE
         (with_constraint({"type": "python"}), "constraints.own: file is missing"),
         (with_constraint({"function": near, "file": "own.py"}), "leave file out"),
         (with_constraint({"function": NearL}), "a class is given as type"),
+        (with_constraint({"type": "own.py:C", "function": near}), 'needs type = "python"'),
         (with_constraint({"type": Near}), "Near is not a subclass of Constraint"),
         (with_constraint({"function": near, "options": {"f": len}}), "functools.partial"),
         (with_constraint({"function": near, "options": {"f": None}}), "options.f = None"),

@@ -147,3 +147,22 @@ def test_one_file_may_be_reached_by_two_ways(tmp_path):
     write(tmp_path, files | {"r.toml": own, "own.py": CODE})
     study = {"constraints_from": list(files), "scenarios": {"s": {"constraints": ["r"]}}}
     assert list(load_study(study, folder=tmp_path).constraints) == ["r"]
+
+
+@pytest.mark.parametrize(
+    ("table", "place"),
+    [
+        ("priors.shift = {}", "priors.shift"),
+        ("quantities.half = {{file = 'own.py', unit = '{}'}}", "quantities.half"),
+    ],
+)
+def test_of_two_studies_that_disagree_neither_wins(tmp_path, table, place):
+    own = "constraints.{} = {{type = 'python', file = 'own.py', parameters.shift = 0}}\n"
+    texts = {f"{x}.toml": own.format(x) + table.format(i) for i, x in enumerate("ab")}
+    write(tmp_path, texts | {"own.py": CODE})
+    scenarios = {name: {"constraints": [name]} for name in "ab"}
+    with pytest.raises(InputError, match=f"a.toml and b.toml differ in {place}"):
+        load_study({"constraints_from": list(texts), "scenarios": scenarios}, folder=tmp_path)
+    write(tmp_path, {"a.toml": "constraints_from = 'b.toml'\n" + texts["a.toml"]})
+    study = load_study({"constraints_from": "a.toml", "scenarios": scenarios}, folder=tmp_path)
+    assert f"a.toml: {place}" in study.notes[0]
