@@ -194,8 +194,15 @@ def _csv(theta: Floats, request: Request) -> Iterator[bytes]:
     yield ",".join([*request.parameters, "status", *request.columns]).encode() + b"\n"
     for rows in batches(len(theta), _CHUNK):
         batch = request.solve(theta[rows])
-        statuses = [name.encode() for name in batch.status_names.tolist()]
-        yield csv_rows(theta[rows], statuses, request.values(batch))
+        statuses = batch.status_names.tolist()
+        cells = {name: _cell(name) for name in set(statuses)}
+        yield csv_rows(theta[rows], [cells[name] for name in statuses], request.values(batch))
+
+
+def _cell(status: str) -> bytes:
+    """A model's own reason may be any text."""
+    quoted = '"' + status.replace('"', '""') + '"'
+    return (quoted if re.search(r'[,"\r\n]', status) else status).encode()
 
 
 def _require_replaceable(path: Path, inputs: Iterable[str | Path]) -> None:

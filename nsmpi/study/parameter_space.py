@@ -8,6 +8,7 @@ from typing import Any, Self
 from nsmpi.constraints.base import Constraint
 from nsmpi.declarations import Parameter
 from nsmpi.inputs.settings import Table, located, require, require_known
+from nsmpi.inputs.trust import holds_code
 from nsmpi.models import Model
 from nsmpi.priors.priors import Priors
 from nsmpi.priors.statements import CAPTIONS, Statement, Supply, choose, parse_statements
@@ -52,20 +53,21 @@ class StatedParameters:
         return cls(parse_statements("priors", tables), document.get(FURTHER, []), brought)
 
     def with_constraints(self, constraints: Mapping[str, Constraint]) -> Self:
-        """Adds what they declare, and refuses a parameter that its constraint would ignore."""
+        """Adds what they declare."""
         declared = {key: x.declared(Parameter) for key, x in constraints.items()}
         brought = {key: [x.among(declared[key]) for x in self.brought[key]] for key in constraints}
+        return replace(self, brought=brought, declared=declared)
+
+    def require_effects(self, constraints: Mapping[str, Constraint], solver: Solver) -> None:
+        """Refuses a parameter that the constraint which brings it would ignore."""
         for key, constraint in constraints.items():
-            if (used := constraint.parameters_used) is None:
-                continue
             ways = [repr(way) for way in ("quantity", "offset") if hasattr(constraint, way)]
             remedy = f"name it as the {' or '.join(ways)}" if ways else "its type uses no parameter"
-            for statement in brought[key]:
+            for statement in self.brought[key]:
                 require(
-                    {*statement.names} & {*used, *declared[key]},
+                    may_use(constraint, statement.names, solver),
                     f"{statement.place} has no effect on {key}: {remedy}",
                 )
-        return replace(self, brought=brought, declared=declared)
 
     @property
     def further(self) -> list[str]:
@@ -120,6 +122,16 @@ class StatedParameters:
         require(len(units) == 1, f"constraints declare {name} in {' and in '.join(units)}")
         lows, highs = zip(*(x.domain for x in found), strict=True)
         return replace(found[0], domain=(max(lows), min(highs)))
+
+
+def may_use(constraint: Constraint, names: Iterable[str], solver: Solver) -> bool:
+    """Whether a likelihood can depend on any of some parameters. A user's code may read any."""
+    used = None if holds_code(constraint) else constraint.parameters_used
+    if used is None or {*used, *constraint.declared(Parameter)}.intersection(names):
+        return True
+    users_own = [x for observable in solver.observables for x in observable.declarations]
+    meanings = (solver.vocabulary.meaning(name) for name in used)
+    return any(meaning and meaning.declared in users_own for meaning in meanings)
 
 
 def without_parameters(table: Any) -> Any:

@@ -22,7 +22,7 @@ from nsmpi.inputs.settings import (
     require,
     require_known,
 )
-from nsmpi.inputs.trust import Trust, admit
+from nsmpi.inputs.trust import Trust, admit, holds_code
 from nsmpi.posterior.target import Target
 from nsmpi.priors.priors import Priors
 from nsmpi.priors.statements import CAPTIONS, Supply
@@ -33,6 +33,7 @@ from nsmpi.study.observable_settings import Observables, observable_tables, pars
 from nsmpi.study.parameter_space import (
     FURTHER,
     StatedParameters,
+    may_use,
     prior_tables,
     require_own_names,
     require_within_domains,
@@ -123,7 +124,9 @@ class Study:
                     constraints[key] = supply(f"constraints/{key}", constraints[key])
 
         # A user's code may declare parameters, which the study has whatever scenarios it keeps.
-        coded = [key for key, x in constraints.items() if x.parameters_used is None]
+        coded = [
+            key for key, x in constraints.items() if holds_code(x) or x.parameters_used is None
+        ]
         supply_constraints(coded)
         stated = stated.with_constraints(constraints)
         with located("model"):
@@ -146,6 +149,7 @@ class Study:
                 model, filters, [x.build() for x in observables.values()]
             )
         require_own_names(stated.further, solver)
+        stated.require_effects(constraints, solver)
         listed_keys = dict.fromkeys(key for plan in plans.values() for key in plan.constraints)
         supply_constraints(key for key in listed_keys if key not in coded)
         scenarios = {
@@ -220,9 +224,12 @@ class Study:
     @property
     def notes(self) -> list[str]:
         """How each input file was understood, and which parameters have no effect."""
-        used = [constraint.parameters_used for constraint in self.constraints.values()]
-        used += [tuple(x.declared(Parameter)) for x in self.constraints.values()]
-        idle = [x for x in self.further_parameters if not any(y is None or x in y for y in used)]
+        constraints = self.constraints.values()
+        idle = [
+            name
+            for name in self.further_parameters
+            if not any(may_use(constraint, [name], self.solver) for constraint in constraints)
+        ]
         return [
             *(f"{x.origin or key}: {note}" for key, x in self.parts.items() for note in x.notes),
             *(f"no constraint of these scenarios uses the parameter {name}" for name in idle),

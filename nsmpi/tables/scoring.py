@@ -14,7 +14,6 @@ from nsmpi.eos.formats.reading import read_table
 from nsmpi.eos.formats.rows import Rows
 from nsmpi.inputs.settings import located
 from nsmpi.posterior.target import Target
-from nsmpi.priors.priors import Priors
 from nsmpi.stars.batch import Batch
 from nsmpi.stars.solver import Solver
 from nsmpi.tables.stars import Stars, solve_tables
@@ -62,31 +61,41 @@ def study_options(study: "Study") -> dict[str, Any]:
 
 def score_stars(found: Sequence[Stars], study: "Study") -> list[Score]:
     """As `score`, for stars that one call has solved with the `study_options`."""
+    from nsmpi.study.parameter_space import may_use
+
     numbers = np.concatenate([stars.batch.theta for stars in found])
-    solver = found[0].solver
+    suitable = tuple(x for x in study.solver.observables if x.suits(found[0].solver.model))
+    solver = replace(found[0].solver, observables=suitable)
     status = replace(solver, filters=study.solver.filters).solve(numbers).status_names
     batch = solver.solve(numbers)
 
     lacking = {name: _lacking(x, study, solver) for name, x in study.constraints.items()}
     notes = [f"the constraint {x} is left out: a table has no {y}" for x, y in lacking.items() if y]
-    names = [name for name in lacking if not lacking[name]]
-    target = Target(solver, study.priors, [study.constraints[name] for name in names])
-    sums = [[c.name for c in x.constraints if c.name in names] for x in study.scenarios.values()]
-    further = list(study.further_parameters)
-    if further:
+    kept = [study.constraints[name] for name in lacking if not lacking[name]]
+    further = study.further_parameters
+    varying = [x for x in kept if further and may_use(x, further, solver)]
+    steady = [x for x in kept if x not in varying]
+    values = _columns(Target(solver, study.priors, steady), batch, study)
+    effective = np.full(len(batch), np.inf)
+    if varying:
         notes.append(f"the scores are averaged over the prior of {', '.join(further)}")
-        values, effective = _averaged(target, batch, sums, _further_draws(study.priors, further))
-    else:
-        values, effective = _columns(target, batch, sums), np.full(len(batch), np.inf)
+        means, effective = _averaged(Target(solver, study.priors, varying), batch, study)
+        means[:, : len(study.scenarios)] += values[:, : len(study.scenarios)]
+        values = np.column_stack([means, values[:, len(study.scenarios) :]])
 
     scores = []
     for i, stars in enumerate(found):
-        own = dict(zip(names, values[i, : len(names)].tolist(), strict=True))
-        totals = dict(zip(study.scenarios, values[i, len(names) :].tolist(), strict=True))
-        unknown = [name for name in own if not _applies(study.constraints[name].type, stars)]
-        own |= dict.fromkeys(unknown, np.nan)
-        totals |= {x: np.nan for x, y in zip(totals, sums, strict=True) if {*y} & {*unknown}}
-        remarks = [f"the constraint {x} has no value for this self-bound matter" for x in unknown]
+        sums, terms = np.split(values[i], [len(study.scenarios)])
+        by_constraint = dict(zip([*varying, *steady], terms.tolist(), strict=True))
+        unknown = [x for x in kept if not _applies(x.type, stars)]
+        own = {x.name: np.nan if x in unknown else by_constraint[x] for x in kept}
+        totals = {
+            x.name: np.nan if {*x.constraints} & {*unknown} else total
+            for x, total in zip(study.scenarios.values(), sums.tolist(), strict=True)
+        }
+        remarks = [
+            f"the constraint {x.name} has no value for this self-bound matter" for x in unknown
+        ]
         if effective[i] < _ENOUGH_DRAWS:
             remarks.append(
                 f"a score is rough, and likely too low: only {effective[i]:.0f} of "
@@ -99,55 +108,61 @@ def score_stars(found: Sequence[Stars], study: "Study") -> list[Score]:
 
 def _lacking(constraint: Constraint, study: "Study", solver: Solver) -> str | None:
     """A parameter or quantity of the study's model that a constraint needs."""
-    model, used = study.solver.model, constraint.parameters_used
+    model, used, meaning = study.solver.model, constraint.parameters_used, solver.vocabulary.meaning
     if used is None:
         # A user's function would get a star's quantity in place of a parameter of that name.
-        return next((x for x in model.parameters if solver.vocabulary.meaning(x)), None)
-    return next((x for x in used if x in (*model.parameters, *model.quantities)), None)
+        return next((x for x in model.parameters if meaning(x)), None)
+    own, further = (*model.parameters, *model.quantities), study.further_parameters
+    return next((x for x in used if x in own or not (x in further or meaning(x))), None)
 
 
-def _columns(target: Target, batch: Batch, sums: Sequence[Sequence[str]]) -> Floats:
-    """Each constraint's ln L, and then the sum of each list of names."""
+def _columns(target: Target, batch: Batch, study: "Study") -> Floats:
+    """The target's part of each scenario's ln L, and then that of each of its constraints."""
     with located("the study's constraints"):
         terms = target.terms(batch)
-    return np.column_stack([terms, *(target.total(terms, names) for names in sums)])
+    sums = [
+        target.total(terms, [x.name for x in scenario.constraints if x in target.constraints])
+        for scenario in study.scenarios.values()
+    ]
+    return np.column_stack([*sums, terms])
 
 
-def _further_draws(priors: Priors, further: Sequence[str]) -> dict[str, Floats]:
-    """A quasi-random sequence from their prior."""
-    from scipy.stats import qmc
+def _averaged(target: Target, batch: Batch, study: "Study") -> tuple[Floats, Floats]:
+    """`_columns` for the mean likelihood over the prior of further parameters.
 
-    blocks = [x.names for x in priors.joint.values() if {*x.names} & {*further}]
-    priors = priors.subset(list(dict.fromkeys(chain(further, *blocks))))
-    if priors.free:
-        unit = qmc.Sobol(len(priors.free), bits=52, seed=0).random(_DRAWS[-1])
-    else:
-        unit = np.empty((1, 0))
-    return dict(zip(further, priors.transform(unit).T, strict=False))
-
-
-def _averaged(
-    target: Target, batch: Batch, sums: Sequence[Sequence[str]], draws: dict[str, Floats]
-) -> tuple[Floats, Floats]:
-    """`_columns` for the mean likelihood over draws, and each EOS's fewest effective draws."""
-    available = len(next(iter(draws.values())))
-    values = np.empty((len(batch), len(target.constraints) + len(sums)))
-    effective = np.empty(len(batch))
+    With it comes, for each EOS, the least number of draws that count in a mean.
+    """
+    further, fixed = study.further_parameters, study.priors.fixed
+    if all(name in fixed for name in further):
+        batch = batch.with_parameters({name: np.full(len(batch), fixed[name]) for name in further})
+        return _columns(target, batch, study), np.full(len(batch), np.inf)
+    draws, values, effective = _further_draws(study), [], np.empty(len(batch))
     for row in range(len(batch)):
-        found: list[Floats] = []
-        for count in np.minimum(_DRAWS, available).tolist():
-            for part in list(batches(count, _DRAWS[0]))[len(found) :]:
-                copies = batch.take(np.full(part.stop - part.start, row))
-                drawn = copies.with_parameters({name: x[part] for name, x in draws.items()})
-                found.append(_columns(target, drawn, sums))
-            logs = np.concatenate(found)
-            first, second = (np.logaddexp.reduce(power * logs) for power in (1, 2))
+        found = []
+        for part in batches(_DRAWS[-1], _DRAWS[0]):
+            copies = batch.take(np.full(_DRAWS[0], row))
+            drawn = copies.with_parameters({name: x[part] for name, x in draws.items()})
+            found.append(_columns(target, drawn, study))
+            if part.stop not in _DRAWS:
+                continue
+            first, second = (np.logaddexp.reduce(k * np.concatenate(found)) for k in (1, 2))
             possible = first > -np.inf
-            values[row] = first - np.log(count)
             effective[row] = np.exp(2 * first[possible] - second[possible]).min(initial=np.inf)
             if effective[row] >= _ENOUGH_DRAWS and possible.all():
                 break
-    return values, effective if available > 1 else np.full(len(batch), np.inf)
+        values.append(first - np.log(part.stop))
+    return np.array(values), effective
+
+
+def _further_draws(study: "Study") -> dict[str, Floats]:
+    """A quasi-random sequence from their prior."""
+    from scipy.stats import qmc
+
+    further = study.further_parameters
+    blocks = [x.names for x in study.priors.joint.values() if {*x.names} & {*further}]
+    priors = study.priors.subset(list(dict.fromkeys(chain(further, *blocks))))
+    unit = qmc.Sobol(len(priors.free), bits=52, seed=0).random(_DRAWS[-1])
+    return dict(zip(further, priors.transform(unit).T, strict=False))
 
 
 def _applies(constraint_type: str, stars: Stars) -> bool:

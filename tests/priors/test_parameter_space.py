@@ -14,6 +14,7 @@ from scipy import stats
 import nsmpi
 from nsmpi.cli import main
 from nsmpi.errors import InputError
+from nsmpi.inputs.trust import barred_places
 from nsmpi.runfile import RunFile
 from nsmpi.simulation import measurements
 from nsmpi.simulation.forecast import Baseline, Radii
@@ -140,6 +141,23 @@ def test_a_class_declares_its_parameters():
     assert stated.priors.fixed == {"scale": 3}
     with pytest.raises(InputError, match="scale has a meaning only between 0 and 5; add a cut"):
         study_of({"scale": {"normal": [2, 1]}}, scaled={"type": "mine.py:Scaled"})
+
+
+def test_parameters_are_restored_without_running_a_strangers_code():
+    Path("tide.py").write_text(
+        "from nsmpi.constraints.quantity import Normal\n"
+        "from nsmpi.declarations import Parameter\n"
+        "class Tide(Normal):\n"
+        "    type = 'tide'\n"
+        "    declarations = [Parameter('x', 'km', 'x_0', {'uniform': [1, 2]})]\n"
+    )
+    study = study_of(tide={"type": "tide.py:Tide", "quantity": "x", "value": [1, 1]})
+    source = np.frombuffer(b"raise SystemExit", np.uint8)
+    stored = Study.restore(study.to_json(), study.resources | {"constraints/tide/source": source})
+    assert barred_places(stored) == ["constraints.tide"]
+    assert (stored.describe("x").unit, stored.describe("x").label) == ("km", "x_0")
+    assert stored.notes == study.notes
+    assert np.array_equal(draws(stored), draws(study))
 
 
 def test_a_python_model_takes_the_priors_that_no_constraint_brings():
@@ -352,6 +370,18 @@ def test_a_tables_score_is_averaged_over_a_shared_parameter(tmp_path):
     far = study_of(light=RADIUS | {"radius": [radii[0] + 3, 0.02], "parameters": OFFSET})
     (rough,) = score([table_files.text(tmp_path, table_files.polytrope())], far)
     assert any("a score is rough" in note for note in rough.stars.notes)
+
+
+def test_a_users_quantity_may_read_a_constraints_parameter(tmp_path):
+    seen = {"type": "normal", "quantity": "seen", "value": [12, 0.2], "parameters": {"gain": 1.1}}
+    urca = {"type": "bound", "quantity": "Yp_2n0", "max": 0.1}
+    stated = document(seen=seen, urca=urca, radius=RADIUS | {"offset": None})
+    stated["quantities"] = {"seen": {"function": lambda batch: batch["gain"] * batch["R_1.4"]}}
+    (found,) = score([table_files.text(tmp_path, table_files.polytrope())], load_study(stated))
+    expected = stats.norm(12, 0.2).logpdf(found.stars["R_1.4"] * np.array([1.1, 1]))
+    assert found.constraints == pytest.approx({"seen": expected[0], "radius": expected[1]})
+    assert found.scenarios["all"] == pytest.approx(expected.sum())
+    assert "the constraint urca is left out: a table has no Yp_2n0" in found.stars.notes
 
 
 @pytest.mark.parametrize("kind", [{}, {"type": "mass_radius_normal", "mass": [1.4, 0.05]}])
