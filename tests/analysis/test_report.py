@@ -246,7 +246,7 @@ def has_draws(path):
 @pytest.mark.parametrize("model", ["hadronic", "polytrope", "sound_speed", "spectral"])
 def test_every_model_has_a_summary_and_figures(model, tmp_path):
     text = f'model.name = "{model}"\n[scenarios.only]'
-    theta = accepted_draws(3, text, tries=500)[None]
+    theta = accepted_draws(3, text)[None]
     run = of_states(tmp_path / "run.h5", theta, text)
     assert "too short" in results_text(run)
     names = run.figure_names()
