@@ -176,7 +176,7 @@ def _run_forked(words, fault, folder, log):
 
 def _run_on_ranks(installation, words, fault, folder, log):
     spec = json.dumps([words, fault, str(log)])
-    env = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    env = {"PYTHONPATH": str(Path(__file__).parents[1])}
     words = "-P", "-m", __name__, spec  # -P: imports stay out of the watched folder.
     with installation.start(2, *words, program="python", cwd=folder, env=env) as job:
         try:
