@@ -237,8 +237,9 @@ def test_gw170817_disfavours_h4_against_sly(shared_data):
 def test_the_example_with_published_samples_converges(shared_data):
     text = (Path(__file__).parents[2] / "examples" / "real_samples.toml").read_text()
     for line in [line for line in text.splitlines() if line.startswith("file = ")]:
-        prefix = line.split("/")[1][: 7 if "J0030" in line else 5]
-        (path,) = shared_data.glob(f"*/{prefix}*")
+        name = Path(line.split('"')[1]).name
+        renamed = list(shared_data.glob(f"nicer/{name[:5]}*equal_weights.dat"))
+        (path,) = list(shared_data.glob(f"*/{name}")) or renamed
         text = text.replace(line, f"file = '{path}'")
     target = parse_study(text).target("samples")
     walkers = [Walker.start(target, 1, "samples", number, 20_000) for number in range(4)]
