@@ -215,12 +215,15 @@ class Trials:
     def _attempt(self, fault):
         shutil.rmtree(self.folder, ignore_errors=True)
         shutil.copytree(self.before, self.folder)
-        arguments = self.case.words, fault, self.folder, self.root / "log"
-        if self.installation:
-            status, errors = _run_on_ranks(self.installation, *arguments)
-        else:
-            status, errors = _run_forked(*arguments)
+        status, errors = self._launch(fault, self.root / "log")
         return Outcome(status, errors, "".join(x.read_text() for x in self.root.glob("log.*")))
+
+    def _launch(self, fault, log):
+        """Always in one installation, since another compiler's build rounds otherwise."""
+        if self.installation:
+            log = log or self.root / "unread"
+            return _run_on_ranks(self.installation, self.case.words, fault, self.folder, log)
+        return _run_forked(self.case.words, fault, self.folder, log)
 
     def run(self, fault):
         """Gives "worked", "one line" or "not reached"; AssertionError for anything else."""
@@ -241,7 +244,7 @@ class Trials:
         was_killed = "mpio writer" in errors and not worked and litter == {RUN + ".lock"}
         assert not litter or fault.call in CLEANING_CALLS or is_held or was_killed, f"left {litter}"
         if litter or not (worked or _content(self.folder) == _content(self.before)):
-            status, errors = _run_forked(self.case.words, None, self.folder, None)
+            status, errors = self._launch(None, None)
             assert status == self.case.status, f"the next run failed: {errors}"
             self._check_result()
         return "not reached" if "INJECTED" not in trace else "worked" if worked else "one line"
